@@ -1,0 +1,1 @@
+"""Programs that make and check strictops. None of them ships in the package."""
