@@ -1,0 +1,98 @@
+// From a function's formulas to rounded results. The CUDA kernels call these as they are; the CPU
+// kernels do the same steps on vectors.
+#pragma once
+
+#include "element/convert.h"
+#include "element/math/core/function.h"
+
+namespace strictops::math {
+
+struct Parameters {
+  double a, b;
+};
+
+template <class F>
+constexpr bool kHasParameters = requires { F(0.0, 0.0); };
+
+// A function with parameters is not correctly rounded, only within 1 ULP.
+template <class F>
+constexpr bool kTestsTies = !kHasParameters<F> && F::kFastBits != kNoTieTest;
+
+template <class F>
+STRICTOPS_INLINE F make_function(Parameters p) {
+  if constexpr (kHasParameters<F>)
+    return F(p.a, p.b);
+  else
+    return F{};
+}
+
+// hi + lo, keeping an infinity or a signed zero in `hi`.
+template <class T>
+STRICTOPS_INLINE auto to_nearest(const T& y) {
+  if constexpr (kIsPair<T>) {
+    auto sum = y.hi + y.lo;
+    return select(sum == sum && y.lo != 0.0, sum, y.hi);
+  } else {
+    return y;
+  }
+}
+
+// hi + lo, with the last bit set if that is inexact: rounding it again then does no harm.
+STRICTOPS_INLINE double to_odd(Pair<double> y) {
+  double nearest = to_nearest(y);
+  double rest = add<kPrecise>(y.hi, y.lo).lo;
+  if (!(abs(rest) > 0.0)) return nearest;
+  return from_bits((to_bits(nearest) - (sign_bit(rest) != sign_bit(nearest))) | 1);
+}
+
+// f, f′ or f″ as a double. What it gives for a NaN is unspecified.
+template <int Order, Precision P, class F, class V>
+STRICTOPS_INLINE V evaluate(const F& f, const V& x) {
+  if constexpr (Order == 0)
+    return to_nearest(f.template value<P>(x));
+  else if constexpr (Order == 1)
+    return to_nearest(f.template first<P>(x));
+  else
+    return to_nearest(f.template second<P>(x));
+}
+
+template <class F>
+STRICTOPS_NOINLINE double precise_value(double x) {
+  return to_odd(to_real<kPrecise, double>(F::template value<kPrecise>(x)));
+}
+
+// The true value lies between y · (1 − margin) and y · (1 + margin), for a kFast value y.
+template <class F>
+constexpr double kTieMargin = 1.0 / double(uint64_t(1) << F::kFastBits);
+
+// A result `y` for the input `x`, with the one NaN.
+template <class T>
+STRICTOPS_INLINE T finish(double x, double y) {
+  return x != x || y != y ? bit_cast<T>(Format<T>::kNaN) : convert<T>(y);
+}
+
+// False for nearly all y, without converting any: on a GPU a conversion costs four multiplications.
+template <class F>
+STRICTOPS_INLINE bool may_be_near_float_tie(double y) {
+  constexpr uint32_t kSlack = (uint32_t(1) << (53 - F::kFastBits)) + 2, kTie = 1 << 28;
+  constexpr uint32_t kVanishes = (1023 - 151) << 20, kNormal = (1023 - 126) << 20;
+  uint32_t dropped = uint32_t(to_bits(y)) & (2 * kTie - 1);
+  uint32_t magnitude = uint32_t(to_bits(y) >> 32) & 0x7fffffff;
+  return dropped - (kTie - kSlack) <= 2 * kSlack || magnitude - kVanishes < kNormal - kVanishes;
+}
+
+// f(x) rounded to T, for an x that T holds.
+template <class T, class F>
+STRICTOPS_INLINE T rounded_value(const F& f, double x) {
+  double y = evaluate<0, sizeof(T) == 8 ? kDouble : kFast>(f, x);
+  if constexpr (sizeof(T) < 8 && kTestsTies<F>) {
+    if (sizeof(T) == 2 || may_be_near_float_tie<F>(y)) {
+      auto inner = bit_cast<BitsOf<T>>(convert<T>(y * (1 - kTieMargin<F>)));
+      auto outer = bit_cast<BitsOf<T>>(convert<T>(y * (1 + kTieMargin<F>)));
+      if (inner != outer) y = precise_value<F>(x);
+    }
+  }
+  return finish<T>(x, y);
+}
+
+}  // namespace strictops::math

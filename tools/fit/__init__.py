@@ -1,0 +1,1 @@
+"""Computes the constants and polynomials of the transforms."""

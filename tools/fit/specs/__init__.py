@@ -1,0 +1,1 @@
+"""Each module lists, as `ITEMS`, what goes into the header of its name."""
