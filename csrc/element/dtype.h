@@ -13,21 +13,21 @@ enum class Float16 : uint16_t {};
 enum class BFloat16 : uint16_t {};
 
 // X(enumerator, C++ type, c10::ScalarType, name)
-#define STRICTOPS_DTYPES(X)                                 \
-  X(kBool, Bool, Bool, "bool")                              \
-  X(kUInt8, uint8_t, Byte, "uint8")                         \
-  X(kInt8, int8_t, Char, "int8")                            \
-  X(kUInt16, uint16_t, UInt16, "uint16")                    \
-  X(kInt16, int16_t, Short, "int16")                        \
-  X(kUInt32, uint32_t, UInt32, "uint32")                    \
-  X(kInt32, int32_t, Int, "int32")                          \
-  X(kUInt64, uint64_t, UInt64, "uint64")                    \
-  X(kInt64, int64_t, Long, "int64")                         \
+#define STRICTOPS_DTYPES(X)                                  \
+  X(kBool, Bool, Bool, "bool")                               \
+  X(kUInt8, uint8_t, Byte, "uint8")                          \
+  X(kInt8, int8_t, Char, "int8")                             \
+  X(kUInt16, uint16_t, UInt16, "uint16")                     \
+  X(kInt16, int16_t, Short, "int16")                         \
+  X(kUInt32, uint32_t, UInt32, "uint32")                     \
+  X(kInt32, int32_t, Int, "int32")                           \
+  X(kUInt64, uint64_t, UInt64, "uint64")                     \
+  X(kInt64, int64_t, Long, "int64")                          \
   X(kFloat8E4M3, Float8E4M3, Float8_e4m3fn, "float8_e4m3fn") \
-  X(kFloat8E5M2, Float8E5M2, Float8_e5m2, "float8_e5m2")    \
-  X(kFloat16, Float16, Half, "float16")                     \
-  X(kBFloat16, BFloat16, BFloat16, "bfloat16")              \
-  X(kFloat32, float, Float, "float32")                      \
+  X(kFloat8E5M2, Float8E5M2, Float8_e5m2, "float8_e5m2")     \
+  X(kFloat16, Float16, Half, "float16")                      \
+  X(kBFloat16, BFloat16, BFloat16, "bfloat16")               \
+  X(kFloat32, float, Float, "float32")                       \
   X(kFloat64, double, Double, "float64")
 
 enum class DType : uint8_t {

@@ -24,7 +24,7 @@
 namespace strictops {
 
 template <class To, class From>
-STRICTOPS_INLINE To bit_cast(const From& from) {
+STRICTOPS_INLINE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
 #ifdef __CUDACC__
   To to;

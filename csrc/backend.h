@@ -1,0 +1,48 @@
+// The boundary between the binding and a kernel library. Nothing here depends on torch.
+#pragma once
+
+#include "element/predicate.h"
+#include "layout/plan.h"
+
+namespace strictops {
+
+// Where CPU work runs.
+struct Threads {
+  using Body = void (*)(void* context, int64_t begin, int64_t end);
+  // Covers 0..count with calls of `body`, in parallel where there is more than `grain` to do.
+  void (*run)(int64_t count, int64_t grain, Body body, void* context);
+};
+
+// Where CUDA work runs.
+struct Stream {
+  int device;
+  void* handle;
+};
+
+// Order 0: out = f(in0). Order 1: out = in1 f'(in0). Order 2: out = in1 in2 f''(in0).
+struct TransformCall {
+  int function;  // A row of STRICTOPS_TRANSFORMS.
+  DType dtype;
+  int order;
+  double a, b;
+};
+
+// An output overlaps neither itself nor an input, except by being exactly that input.
+// CUDA calls only enqueue work. Failures are thrown as std::runtime_error.
+template <class Place>
+struct Backend {
+  void (*copy)(const Plan&, const Conversion&, const Place&);
+  // Writes 1 or 0, in the dtype given.
+  void (*mask)(const Plan&, const Predicate&, DType, const Place&);
+  // Adds the number of matches to *total, in the back end's memory. The plan has no output.
+  void (*count)(const Plan&, const Predicate&, int64_t* total, const Place&);
+  void (*transform)(const Plan&, const TransformCall&, const Place&);
+};
+
+using CpuBackend = Backend<Threads>;
+using CudaBackend = Backend<Stream>;
+
+}  // namespace strictops
+
+// The one symbol that a kernel library exports. It returns its CpuBackend or CudaBackend.
+extern "C" __attribute__((visibility("default"))) const void* strictops_backend();

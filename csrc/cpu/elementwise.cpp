@@ -1,0 +1,111 @@
+#include "cpu/elementwise.h"
+
+#include "cpu/gather.h"
+#include "cpu/parallel.h"
+
+namespace strictops::cpu {
+namespace {
+
+int64_t bytes_per_element(const Plan& plan) {
+  int64_t bytes = 0;
+  for (int i = 0; i < plan.operand_count; ++i) bytes += plan.operand[i].bytes;
+  return bytes;
+}
+
+bool is_one_row(const Plan& plan) {
+  for (int i = 0; i < plan.operand_count; ++i) {
+    const Operand& operand = plan.operand[i];
+    if (operand.stride[0] != operand.bytes || uintptr_t(operand.data) & (operand.bytes - 1))
+      return false;
+  }
+  return plan.ndim == 1;
+}
+
+bool gains_from_streaming(const Plan& plan) {
+  // In place, the line is in the cache already.
+  for (int i = 1; i < plan.operand_count; ++i) {
+    if (plan.operand[i].data == plan.operand[0].data) return false;
+  }
+  return plan.numel() >= kStreamingBytes / bytes_per_element(plan);
+}
+
+void run_one_row(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
+  // Threads split the row at whole cache lines.
+  const int64_t n = plan.size[0];
+  const int64_t grain = kBytesPerTask / (bytes_per_element(plan) * kernel.cost * kCacheLine);
+  parallel_for(threads, ceil_div<int64_t>(n, kCacheLine), grain, [&](int64_t begin, int64_t end) {
+    const int64_t first = begin * kCacheLine, length = lesser(end * kCacheLine, n) - first;
+    const void* in[kMaxOperands - 1] = {};
+    for (int i = 1; i < plan.operand_count; ++i) {
+      in[i - 1] = plan.operand[i].data + first * plan.operand[i].bytes;
+    }
+    char* out = plan.operand[0].data + first * plan.operand[0].bytes;
+    if (kernel.function) return kernel(out, in, length);
+    std::memmove(out, in[0], length * plan.operand[0].bytes);
+  });
+}
+
+// One thread's work on tile after tile.
+class TileRunner {
+ public:
+  TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming)
+      : kernel_(kernel), streaming_(streaming), in_(1, plan.operand_count) {}
+
+  void run(const Tile& tile) {
+    const Patch& out = tile.patch[0];
+    in_.load(tile);
+    const bool dense = in_.as_one_row ? out.is_dense() : out.has_dense_rows();
+    if (streaming_ && dense) {
+      for (int64_t j = 0; j < in_.rows; ++j) stream_row(out, j);
+    } else if (kernel_.function && dense && out.is_aligned()) {
+      compute(out);
+    } else {
+      store(kernel_.function ? compute(result_.blank(out)) : in_.patch[0], out);
+    }
+  }
+
+ private:
+  Patch compute(const Patch& out) {
+    for (int64_t j = 0; j < in_.rows; ++j) kernel_(out.row(j), in_.at(j), in_.length);
+    return out;
+  }
+
+  void store(const Patch& result, const Patch& out) {
+    const int64_t row_bytes = out.width * out.bytes;
+    if (!streaming_ || !out.has_dense_rows() || row_bytes < 2 * kCacheLine)
+      return scatter(result, out);
+    for (int64_t j = 0; j < out.height; ++j) stream(out.row(j), result.row(j), row_bytes);
+  }
+
+  void stream_row(const Patch& out, int64_t j) {
+    char* row = out.row(j);
+    if (!kernel_.function) return stream(row, in_.patch[0].row(j), in_.length * out.bytes);
+    char* piece = result_.blank(out).data;
+    const int64_t step = kStreamedPieceBytes / out.bytes;
+    for (int64_t i = 0; i < in_.length; i += step) {
+      const int64_t n = lesser(step, in_.length - i);
+      kernel_(piece, in_.at(j, i), n);
+      stream(row + i * out.bytes, piece, n * out.bytes);
+    }
+  }
+
+  const RowKernel& kernel_;
+  const bool streaming_;
+  InputRows in_;
+  TileBuffer result_;
+};
+
+}  // namespace
+
+void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
+  const bool streaming = gains_from_streaming(plan);
+  if (!streaming && is_one_row(plan)) return run_one_row(plan, kernel, threads);
+  const Tiling tiling(plan);
+  parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
+    TileRunner runner(plan, kernel, streaming);
+    tiling.walk(begin, end, [&](const Tile& tile) { runner.run(tile); });
+    if (streaming) finish_streaming();
+  });
+}
+
+}  // namespace strictops::cpu

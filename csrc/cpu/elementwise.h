@@ -1,0 +1,23 @@
+// Runs a kernel for contiguous rows over any layout, on all threads.
+#pragma once
+
+#include "backend.h"
+
+namespace strictops::cpu {
+
+struct RowKernel {
+  // `out` may be exactly one of the inputs. Pointers are aligned to their elements only.
+  using Function = void (*)(void* out, const void* const* in, int64_t n, const void* state);
+
+  Function function;  // Null copies the bits of input 0.
+  const void* state = nullptr;
+  int cost = 1;  // Roughly how many times slower than a copy; threads start that much sooner.
+
+  void operator()(void* out, const void* const* in, int64_t n) const {
+    function(out, in, n, state);
+  }
+};
+
+void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads);
+
+}  // namespace strictops::cpu

@@ -1,0 +1,76 @@
+// Moves a patch to and from a dense buffer, whatever its strides.
+#pragma once
+
+#include "cpu/tiling.h"
+
+namespace strictops::cpu {
+
+// The buffer holds the rows one after another, with no gaps.
+void gather(const Patch& from, char* buffer);
+void scatter(const Patch& from_rows, const Patch& to);
+
+// memcpy that bypasses the cache. Call finish_streaming() before another thread may read.
+void stream(char* to, const char* from, int64_t bytes);
+void finish_streaming();
+
+// Room for one operand's tile.
+class TileBuffer {
+ public:
+  // An empty dense patch of the same shape.
+  Patch blank(const Patch& like) {
+    return {data_, like.bytes, like.width, like.height, {like.bytes}, {like.width * like.bytes}};
+  }
+
+  // The patch itself if a row kernel can read it, else a dense copy. With `as_one_row`, the whole
+  // patch must be dense.
+  Patch readable(const Patch& patch, bool as_one_row) {
+    if (patch.is_aligned() && (as_one_row ? patch.is_dense() : patch.has_dense_rows()))
+      return patch;
+    // A broadcast operand brings the same patch again and again.
+    if (patch.data != held_ || patch.width != held_width_ || patch.height != held_height_) {
+      gather(patch, data_);
+      held_ = patch.data;
+      held_width_ = patch.width;
+      held_height_ = patch.height;
+    }
+    return blank(patch);
+  }
+
+ private:
+  alignas(kCacheLine) char data_[kTransposedTileBytes];
+  const char* held_ = nullptr;
+  int64_t held_width_ = 0, held_height_ = 0;
+};
+
+// The inputs of tile after tile, as rows that a kernel can read.
+class InputRows {
+ public:
+  InputRows(int first_operand, int end_operand)
+      : first_(first_operand), count_(end_operand - first_operand) {}
+
+  // Short rows are packed into one long row.
+  void load(const Tile& tile) {
+    const Patch& shape = tile.patch[0];
+    as_one_row = shape.width < kShortRow;
+    length = as_one_row ? shape.width * shape.height : shape.width;
+    rows = as_one_row ? 1 : shape.height;
+    for (int i = 0; i < count_; ++i)
+      patch[i] = buffer_[i].readable(tile.patch[first_ + i], as_one_row);
+  }
+
+  const void* const* at(int64_t row, int64_t column = 0) {
+    for (int i = 0; i < count_; ++i) pointers_[i] = patch[i].row(row) + column * patch[i].bytes;
+    return pointers_;
+  }
+
+  bool as_one_row;
+  int64_t rows, length;
+  Patch patch[kMaxOperands - 1];
+
+ private:
+  int first_, count_;
+  const void* pointers_[kMaxOperands - 1];
+  TileBuffer buffer_[kMaxOperands - 1];
+};
+
+}  // namespace strictops::cpu

@@ -1,0 +1,19 @@
+// The CPU back end's entry points, and the row kernels that they share.
+#pragma once
+
+#include "cpu/elementwise.h"
+
+namespace strictops::cpu {
+
+void copy(const Plan& plan, const Conversion& conversion, const Threads& threads);
+void mask(const Plan& plan, const Predicate& predicate, DType dtype, const Threads& threads);
+void count(const Plan& plan, const Predicate& predicate, int64_t* total, const Threads& threads);
+void transform(const Plan& plan, const TransformCall& call, const Threads& threads);
+
+// Converts a row. Null where the bits stay as they are.
+RowKernel::Function converter(const Conversion& conversion);
+
+// Writes a byte, 1 or 0, for each element of a row. It refers to `predicate`.
+RowKernel matcher(const Predicate& predicate);
+
+}  // namespace strictops::cpu

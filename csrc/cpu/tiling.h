@@ -1,0 +1,83 @@
+// Cuts a plan into rectangles that fit in cache. One scheme serves contiguous, broadcast, strided
+// and transposed operands: they differ only in how a rectangle is fetched.
+#pragma once
+
+#include "cpu/tuning.h"
+#include "element/portable.h"
+#include "layout/plan.h"
+
+namespace strictops::cpu {
+
+// Byte offsets along one side of a tile. A side may run through several short dimensions.
+struct Axis {
+  int64_t stride;
+  const int64_t* offsets = nullptr;  // Null where the steps are even.
+
+  int64_t operator[](int64_t i) const { return offsets ? offsets[i] : i * stride; }
+  bool steps_by(int64_t bytes) const { return !offsets && stride == bytes; }
+};
+
+// One operand's part of a tile: element (i, j) is at data + across[i] + down[j].
+struct Patch {
+  char* data;
+  int bytes;
+  int64_t width, height;
+  Axis across, down;
+
+  char* row(int64_t j) const { return data + down[j]; }
+  bool has_dense_rows() const { return across.steps_by(bytes); }
+  bool is_dense() const {
+    return has_dense_rows() && (height == 1 || down.steps_by(width * bytes));
+  }
+  bool is_aligned() const { return (uintptr_t(data) & (bytes - 1)) == 0; }
+};
+
+struct Tile {
+  Patch patch[kMaxOperands];
+};
+
+class Tiling {
+ public:
+  explicit Tiling(const Plan& plan);
+  Tiling(const Tiling&) = delete;
+
+  int64_t count() const { return count_; }
+  // How many tiles make it worth waking a thread, for work `cost` times slower than a copy.
+  int64_t grain(int cost) const {
+    return greater<int64_t>(kBytesPerTask / (tile_bytes_ * cost), 1);
+  }
+
+  // Calls visit(tile) for the tiles begin..end.
+  template <class Visit>
+  void walk(int64_t begin, int64_t end, Visit visit) const {
+    int64_t position[kMaxDims];
+    Tile tile = seek(begin, position);
+    for (int64_t index = begin; index < end; ++index) {
+      if (index > begin) advance(tile, position);
+      visit(tile);
+    }
+  }
+
+ private:
+  // The dimensions begin..end of the reordered plan. Only the last is cut between tiles.
+  struct Side {
+    int begin = 0, end = 0;
+    int64_t length = 1;
+  };
+
+  void take(Side& side, int dim, int64_t limit);
+  Axis axis(const Side& side, int operand, int64_t* table) const;
+  int64_t length_at(const Side& side, const int64_t* position) const;
+  void set_shape(Tile& tile, const int64_t* position) const;
+  Tile seek(int64_t index, int64_t* position) const;
+  void advance(Tile& tile, int64_t* position) const;
+
+  Plan plan_;
+  Side across_, down_;
+  int64_t extent_[kMaxDims];
+  int64_t count_ = 1, tile_bytes_ = 0;
+  Tile first_ = {};
+  int64_t tables_[kMaxOperands][2][kMaxTableLength];
+};
+
+}  // namespace strictops::cpu

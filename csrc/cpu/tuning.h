@@ -1,0 +1,37 @@
+// Every tuning constant of the CPU loops.
+#pragma once
+
+#include <cstdint>
+
+namespace strictops::cpu {
+
+constexpr int kCacheLine = 64;
+
+// Waking a thread takes a few microseconds, in which one core moves about this many bytes.
+constexpr int64_t kBytesPerTask = 128 << 10;
+
+// A tile of the widest operand. With the other operands' tiles it stays in a 32 KiB L1 cache.
+constexpr int kTileBytes = 8 << 10;
+
+// A transposed tile needs runs of several cache lines in both directions, so it lives in L2.
+constexpr int kTransposedTileBytes = 64 << 10;
+constexpr int kTransposedRowBytes = 256;
+
+// Shorter runs are not worth a vector move each: they are gathered through a table of offsets.
+constexpr int kShortRunBytes = 32;
+constexpr int kMaxTableLength = 512;
+
+// Under this many elements, a kernel call per row costs more than packing the rows together.
+constexpr int kShortRow = 128;
+
+// Kernels in two stages pass this many elements at a time through L1.
+constexpr int kStageLength = 512;
+
+// Work this large evicts its own output before anyone reads it. Non-temporal stores then save
+// reading each line only to overwrite it.
+constexpr int64_t kStreamingBytes = 32 << 20;
+
+// Streamed output is made in pieces this small, so that loads and stores stay in flight together.
+constexpr int kStreamedPieceBytes = 1 << 10;
+
+}  // namespace strictops::cpu

@@ -1,0 +1,30 @@
+// Every tuning constant of the CUDA kernels. They follow from Hopper's published figures; none has
+// been measured on a GPU.
+#pragma once
+
+namespace strictops::cuda {
+
+// Eight such blocks fill a multiprocessor's 2,048 threads.
+constexpr int kBlockThreads = 256;
+
+// The widest access that one thread can make.
+constexpr int kPackBytes = 16;
+
+// An H200 needs about 48 KiB in flight per multiprocessor. Four packs a thread reach that at 40%
+// occupancy.
+constexpr int kPacksPerThread = 4;
+
+// Elements that a thread loads before it uses the first, where they cannot be loaded as packs.
+constexpr int kScatteredPerThread = 4;
+
+// Inputs whose dtype is known only at run time are read four at a time: a 4-byte access for the
+// narrowest and two 16-byte ones for the widest.
+constexpr int kWidenedPack = 4;
+
+// A transposed tile of the input, in shared memory. Eight fit in a multiprocessor.
+constexpr int kTileBytes = 16 << 10;
+
+// A tile with fewer elements leaves most of its block idle, and the plain kernel does better.
+constexpr int kLeastTileElements = 512;
+
+}  // namespace strictops::cuda
