@@ -5,9 +5,9 @@
 namespace strictops::cuda {
 namespace {
 
-template <class Op, class... Sources>
+template <int Operands, class Op, class... Sources>
 __global__ void __launch_bounds__(kBlockThreads)
-    count_kernel(const __grid_constant__ Indexer<sizeof...(Sources)> indexer, const bool packed,
+    count_kernel(const __grid_constant__ Indexer<Operands> indexer, const bool packed,
                  unsigned long long* total, const Op op, const Sources... sources) {
   constexpr int kLength = kPackLength<Sources...>;
   __shared__ unsigned in_block;
@@ -30,7 +30,7 @@ void launch_count(const Plan& plan, int64_t* total, const Stream& stream, const 
                   const Sources&... sources) {
   constexpr int kLength = kPackLength<Sources...>;
   for_each_launch(plan, [&](const Plan& part) {
-    launch(count_kernel<Op, Sources...>,
+    launch(count_kernel<sizeof...(Sources), Op, Sources...>,
            ceil_div<int64_t>(part.numel(), kBlockThreads * kLength * kPacksPerThread), stream,
            Indexer<sizeof...(Sources)>(part), can_pack(part, kLength),
            reinterpret_cast<unsigned long long*>(total), op, sources...);

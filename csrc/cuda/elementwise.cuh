@@ -89,11 +89,10 @@ __device__ __forceinline__ void compute_span(const Indexer<Operands>& indexer, u
   }
 }
 
-template <class Op, class Sink, class... Sources>
+template <int Operands, class Op, class Sink, class... Sources>
 __global__ void __launch_bounds__(kBlockThreads)
-    elementwise_kernel(const __grid_constant__ Indexer<1 + sizeof...(Sources)> indexer,
-                       const bool packed, const __grid_constant__ Op op, const Sink sink,
-                       const Sources... sources) {
+    elementwise_kernel(const __grid_constant__ Indexer<Operands> indexer, const bool packed,
+                       const __grid_constant__ Op op, const Sink sink, const Sources... sources) {
   constexpr int kLength = kPackLength<Sink, Sources...>;
   compute_span<typename Sink::Value, kLength, kPacksOf<Op>>(
       indexer, blockIdx.x * (kBlockThreads * kLength * kPacksOf<Op>), packed, op,
@@ -111,7 +110,7 @@ void launch_elementwise(const Plan& plan, const Stream& stream, const Op& op, co
   constexpr int kLength = kPackLength<Sink, Sources...>;
   for_each_launch(plan, [&](const Plan& part) {
     const bool packed = part.operand[0].stride[0] != 0 && can_pack(part, kLength);
-    launch(elementwise_kernel<Op, Sink, Sources...>,
+    launch(elementwise_kernel<1 + sizeof...(Sources), Op, Sink, Sources...>,
            ceil_div<int64_t>(part.numel(), kBlockThreads * kLength * kPacksOf<Op>), stream,
            Indexer<1 + sizeof...(Sources)>(part), packed, op, sink, sources...);
   });
