@@ -1,6 +1,21 @@
 // The definition of every row of table.h.
 #pragma once
 
+#include "element/math/cosh.h"
 #include "element/math/exp.h"
+#include "element/math/expm1.h"
+#include "element/math/gelu_sigmoid.h"
+#include "element/math/gelu_tanh.h"
+#include "element/math/log.h"
+#include "element/math/log1p.h"
+#include "element/math/logsigmoid.h"
+#include "element/math/mish.h"
+#include "element/math/rectified_tanh.h"
+#include "element/math/scaled_tanh.h"
+#include "element/math/selu.h"
+#include "element/math/sigmoid.h"
+#include "element/math/silu.h"
+#include "element/math/sinh.h"
+#include "element/math/softplus.h"
 #include "element/math/table.h"
 #include "element/math/tanh.h"

@@ -26,17 +26,6 @@ STRICTOPS_INLINE F make_function(Parameters p) {
     return F{};
 }
 
-// hi + lo, keeping an infinity or a signed zero in `hi`.
-template <class T>
-STRICTOPS_INLINE auto to_nearest(const T& y) {
-  if constexpr (kIsPair<T>) {
-    auto sum = y.hi + y.lo;
-    return select(sum == sum && y.lo != 0.0, sum, y.hi);
-  } else {
-    return y;
-  }
-}
-
 // hi + lo, with the last bit set if that is inexact: rounding it again then does no harm.
 STRICTOPS_INLINE double to_odd(Pair<double> y) {
   double nearest = to_nearest(y);

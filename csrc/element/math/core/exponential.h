@@ -15,10 +15,15 @@ namespace strictops::math {
 template <Precision P>
 constexpr double kExpLimit = P == kDouble ? 800.0 : 220.0;
 
+// e^−kNegligible is below 2⁻⁹⁰: it no longer counts beside 1.
+constexpr double kNegligible = 64.0;
+
+constexpr double kExpShift = kRoundingShift + 1023;
+
 // eˣ = 2ᵏ (1 + excess).
 template <Precision P, class V>
 struct ExpParts {
-  V shifted;  // Its low bits are k + 1023.
+  V shifted;  // k + kExpShift, whose low bits are k + 1023.
   Real<P, V> excess;
 
   STRICTOPS_INLINE Real<P, V> mantissa() const { return add_ordered<P>(1.0, excess); }
@@ -44,9 +49,8 @@ struct ExpParts {
 // For |x| ≤ 1400 at kDouble, and 700 otherwise.
 template <Precision P, class X, class V = LaneOf<X>>
 STRICTOPS_INLINE ExpParts<P, V> exp_parts(const X& x) {
-  constexpr double kShift = kRoundingShift + 1023;
-  V shifted = fma(hi(x), log2_e<kFast>(), kShift);
-  V k = shifted - kShift;
+  V shifted = fma(hi(x), log2_e<kFast>(), kExpShift);
+  V k = shifted - kExpShift;
   V r = fma(k, -ln2<kFast>(), hi(x));
   auto excess = r * expm1_over_x<P>(r);
   if constexpr (P != kFast) {
@@ -57,15 +61,19 @@ STRICTOPS_INLINE ExpParts<P, V> exp_parts(const X& x) {
   return {shifted, excess};
 }
 
-// For |x| ≤ 708. A Pair keeps its full precision only for x > −670.
-template <Precision P, class X, class V = LaneOf<X>>
-STRICTOPS_INLINE Real<P, V> exp(const X& x) {
-  auto parts = exp_parts<P>(x);
+template <Precision P, class V>
+STRICTOPS_INLINE Real<P, V> exp(const ExpParts<P, V>& parts) {
   V power = parts.power();
   if constexpr (P == kFast)
     return fma(parts.excess, power, power);
   else
     return scale(parts.mantissa(), power);
+}
+
+// For |x| ≤ 708. A Pair keeps its full precision only for x > −670.
+template <Precision P, class X, class V = LaneOf<X>>
+STRICTOPS_INLINE Real<P, V> exp(const X& x) {
+  return exp(exp_parts<P>(x));
 }
 
 template <Precision P, class V>
@@ -83,7 +91,7 @@ STRICTOPS_INLINE Real<P, V> expm1(const X& x) {
   return expm1(exp_parts<P>(x));
 }
 
-// eˣ for −kExpLimit ≤ x ≤ 0, in formulas of the form eˣ · g(eˣ) whose tail must not underflow
+// eˣ for −kExpLimit ≤ x ≤ 100, in formulas of the form eˣ · g(eˣ) whose tail must not underflow
 // early: compute y = lifted · g(value), and return `lower(y)`.
 template <Precision P, class V>
 struct Decay {

@@ -66,4 +66,11 @@ STRICTOPS_INLINE Real<P, V> log1p(const X& x) {
     return log_reduced<P>(k, normalize(add<P>(unit, -1.0) + scale(x, unit)));
 }
 
+// y = log x, with the results where x is not positive and finite put in.
+template <class Y, class V>
+STRICTOPS_INLINE Y with_log_limits(const Y& y, const V& x) {
+  V limit = select(x < 0.0, kNaN, select(x == 0.0, -kInfinity, x));
+  return select(x > 0.0 && x < kInfinity, y, limit);
+}
+
 }  // namespace strictops::math

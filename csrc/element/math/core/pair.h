@@ -72,6 +72,17 @@ STRICTOPS_INLINE auto collapse(const T& x) {
     return x;
 }
 
+// hi + lo, keeping an infinity or a signed zero in `hi`.
+template <class T>
+STRICTOPS_INLINE auto to_nearest(const T& y) {
+  if constexpr (kIsPair<T>) {
+    auto sum = y.hi + y.lo;
+    return select(sum == sum && y.lo != 0.0, sum, y.hi);
+  } else {
+    return y;
+  }
+}
+
 template <class T>
 STRICTOPS_INLINE T normalize(const T& x) {
   if constexpr (kIsPair<T>) {
@@ -220,6 +231,16 @@ STRICTOPS_INLINE auto select(const Mask& mask, const A& a, const B& b) {
 template <class V>
 STRICTOPS_INLINE Pair<V> flip_sign(const Pair<V>& x, const V& sign) {
   return {flip_sign(x.hi, sign), flip_sign(x.lo, sign)};
+}
+
+// For a `y` that has the sign of `x`, but may have lost it at zero.
+template <class Y, class V>
+STRICTOPS_INLINE Y copy_zero_sign(Y y, const V& x) {
+  V high = from_bits(to_bits(hi(y)) | (to_bits(x) & kSignBit));
+  if constexpr (kIsPair<Y>)
+    return {high, y.lo};
+  else
+    return high;
 }
 
 }  // namespace strictops::math

@@ -37,11 +37,11 @@ STRICTOPS_INLINE auto horner(const X& x, C c, Rest... rest) {
 }
 
 // A formula loses its relative accuracy where it crosses zero. This replaces its value `y` with a
-// fitted expansion around the root, within the root's radius.
+// fitted expansion around the root, within `radius`, which is at most the root's own.
 template <class Root, Precision P, class V, class Y>
-STRICTOPS_INLINE Real<P, V> mend_root(const V& x, const Y& y) {
+STRICTOPS_INLINE Real<P, V> mend_root(const V& x, const Y& y, double radius = Root::kRadius) {
   V offset = x - Root::kHigh;
-  auto near = abs(offset) < Root::kRadius;
+  auto near = abs(offset) < radius;
   if (!any(near)) return to_real<P, V>(y);
   // `offset` is exact here. If it is not zero, it is larger than kMiddle.
   auto t = add_ordered<P>(offset, -constant<P>(Root::kMiddle, Root::kLow));

@@ -1,0 +1,17 @@
+// sinh x. See core/hyperbolic.h for the method.
+#pragma once
+
+#include "element/math/core/hyperbolic.h"
+
+namespace strictops::math {
+
+struct Sinh : Function {
+  STRICTOPS_FORMULA static auto value(V x) { return flip_sign(hyperbolic<true, P>(abs(x)), x); }
+  STRICTOPS_FORMULA static auto first(V x) { return hyperbolic<false, P>(abs(x)); }
+  STRICTOPS_FORMULA static auto second(V x) { return value<P>(x); }
+  STRICTOPS_FORMULA static auto third(V x) { return first<P>(x); }
+};
+
+using SinhDerivative = DerivativeOf<Sinh, 38>;
+
+}  // namespace strictops::math
