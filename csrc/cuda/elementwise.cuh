@@ -92,7 +92,7 @@ __device__ __forceinline__ void compute_span(const Indexer<Operands>& indexer, u
 template <int Operands, class Op, class Sink, class... Sources>
 __global__ void __launch_bounds__(kBlockThreads)
     elementwise_kernel(const __grid_constant__ Indexer<Operands> indexer, const bool packed,
-                       const __grid_constant__ Op op, const Sink sink, const Sources... sources) {
+                       const __grid_constant__ Op op, const Sink sink, Sources... sources) {
   constexpr int kLength = kPackLength<Sink, Sources...>;
   compute_span<typename Sink::Value, kLength, kPacksOf<Op>>(
       indexer, blockIdx.x * (kBlockThreads * kLength * kPacksOf<Op>), packed, op,

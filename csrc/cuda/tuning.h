@@ -14,6 +14,9 @@ constexpr int kPackBytes = 16;
 // occupancy.
 constexpr int kPacksPerThread = 4;
 
+// A transform spends its registers on its formula, whose time also hides more of the latency.
+constexpr int kFormulaPacks = 2;
+
 // Elements that a thread loads before it uses the first, where they cannot be loaded as packs.
 constexpr int kScatteredPerThread = 4;
 

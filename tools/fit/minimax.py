@@ -24,9 +24,9 @@ def _least_squares(
     xs: Sequence[Number], ys: Sequence[Number], weights: Sequence[Number]
 ) -> Iterator[tuple[list[Number], list[Number]]]:
     """Yields the coefficients and residuals for 1, 2, … terms, by orthogonal polynomials."""
-    residuals, total = list(ys), []
+    residuals, total = list(ys), list[Number]()
     values, basis = [mp.one] * len(xs), [mp.one]
-    last_values, last_basis, last_norm = [mp.zero] * len(xs), [], mp.one
+    last_values, last_basis, last_norm = [mp.zero] * len(xs), list[Number](), mp.one
     while True:
         weighted = [w * v for w, v in zip(weights, values, strict=True)]
         norm = mp.fdot(weighted, values)

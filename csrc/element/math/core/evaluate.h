@@ -70,10 +70,9 @@ STRICTOPS_INLINE bool may_be_near_float_tie(double y) {
   return dropped - (kTie - kSlack) <= 2 * kSlack || magnitude - kVanishes < kNormal - kVanishes;
 }
 
-// f(x) rounded to T, for an x that T holds.
+// f(x) rounded to T, from its value y at T's level, for an x that T holds.
 template <class T, class F>
-STRICTOPS_INLINE T rounded_value(const F& f, double x) {
-  double y = evaluate<0, sizeof(T) == 8 ? kDouble : kFast>(f, x);
+STRICTOPS_INLINE T round_value(double x, double y) {
   if constexpr (sizeof(T) < 8 && kTestsTies<F>) {
     if (sizeof(T) == 2 || may_be_near_float_tie<F>(y)) {
       auto inner = bit_cast<BitsOf<T>>(convert<T>(y * (1 - kTieMargin<F>)));
@@ -82,6 +81,28 @@ STRICTOPS_INLINE T rounded_value(const F& f, double x) {
     }
   }
   return finish<T>(x, y);
+}
+
+template <class T>
+constexpr Precision kLevelOf = sizeof(T) == 8 ? kDouble : kFast;
+
+template <class T, class F>
+STRICTOPS_INLINE T rounded_value(const F& f, double x) {
+  return round_value<T, F>(x, evaluate<0, kLevelOf<T>>(f, x));
+}
+
+// gradient · f′(x), for T = float or double.
+template <class T, class F>
+STRICTOPS_INLINE T rounded_gradient(const F& f, double x, double gradient) {
+  return finish<T>(x, evaluate<1, kLevelOf<T>>(f, x) * gradient);
+}
+
+// a · b · f″, without an overflow or underflow on the way that the product does not have.
+STRICTOPS_INLINE double second_order_product(double a, double b, double second) {
+  // An infinite f″ is nearly always a finite one that overflowed.
+  if ((a == 0.0 || b == 0.0) && abs(second) == kInfinity) second = copysign(1.0, second);
+  // Two factors on opposite sides of 1 go first. If there are none, the order does not matter.
+  return (abs(a) < 1.0) != (abs(b) < 1.0) ? a * b * second : a * second * b;
 }
 
 }  // namespace strictops::math

@@ -6,6 +6,8 @@
 //
 // For speed, no operation renormalises. After a sum that cancels more than about 20 bits, call
 // `normalize` before multiplying or dividing by it. With an infinity, only `hi` has a meaning.
+//
+// Operands are passed by value, since device code cannot take a reference to a host constant.
 #pragma once
 
 #include "element/math/core/scalar.h"
@@ -35,7 +37,7 @@ template <Precision P, class V>
 using Real = std::conditional_t<P == kFast, V, Pair<V>>;
 
 template <class T>
-STRICTOPS_INLINE auto hi(const T& x) {
+STRICTOPS_INLINE auto hi(T x) {
   if constexpr (kIsPair<T>)
     return x.hi;
   else
@@ -43,7 +45,7 @@ STRICTOPS_INLINE auto hi(const T& x) {
 }
 
 template <class T>
-STRICTOPS_INLINE auto lo(const T& x) {
+STRICTOPS_INLINE auto lo(T x) {
   if constexpr (kIsPair<T>)
     return x.lo;
   else
@@ -56,7 +58,7 @@ using LaneOf = decltype((hi(T{}) + ... + 0.0));
 
 // `x` as a Real<P, V>, where both arms of a branch need one type.
 template <Precision P, class V, class T>
-STRICTOPS_INLINE Real<P, V> to_real(const T& x) {
+STRICTOPS_INLINE Real<P, V> to_real(T x) {
   if constexpr (P == kFast)
     return hi(x);
   else
@@ -65,7 +67,7 @@ STRICTOPS_INLINE Real<P, V> to_real(const T& x) {
 
 // hi + lo, for a finite number whose sign at zero does not matter.
 template <class T>
-STRICTOPS_INLINE auto collapse(const T& x) {
+STRICTOPS_INLINE auto collapse(T x) {
   if constexpr (kIsPair<T>)
     return x.hi + x.lo;
   else
@@ -84,7 +86,7 @@ STRICTOPS_INLINE auto to_nearest(const T& y) {
 }
 
 template <class T>
-STRICTOPS_INLINE T normalize(const T& x) {
+STRICTOPS_INLINE T normalize(T x) {
   if constexpr (kIsPair<T>) {
     auto sum = x.hi + x.lo;
     return {sum, (x.hi - sum) + x.lo};
@@ -100,7 +102,7 @@ STRICTOPS_INLINE Pair<V> operator-(const Pair<V>& x) {
 
 // `error` plus the low parts that a and b have.
 template <class V, class A, class B>
-STRICTOPS_INLINE V plus_low_parts(const V& error, const A& a, const B& b) {
+STRICTOPS_INLINE V plus_low_parts(const V& error, A a, B b) {
   if constexpr (kIsPair<A> && kIsPair<B>)
     return error + (a.lo + b.lo);
   else if constexpr (kIsPair<A>)
@@ -113,14 +115,14 @@ STRICTOPS_INLINE V plus_low_parts(const V& error, const A& a, const B& b) {
 
 // `error` plus what the low parts of a and b add to their product.
 template <class V, class A, class B>
-STRICTOPS_INLINE V plus_cross_terms(V error, const A& a, const B& b) {
+STRICTOPS_INLINE V plus_cross_terms(V error, A a, B b) {
   if constexpr (kIsPair<A>) error = fma(a.lo, hi(b), error);
   if constexpr (kIsPair<B>) error = fma(hi(a), b.lo, error);
   return error;
 }
 
 template <Precision P, class A, class B, class V = LaneOf<A, B>>
-STRICTOPS_INLINE Real<P, V> add(const A& a, const B& b) {
+STRICTOPS_INLINE Real<P, V> add(A a, B b) {
   V sum = hi(a) + hi(b);
   if constexpr (P == kFast) {
     return sum;
@@ -131,13 +133,13 @@ STRICTOPS_INLINE Real<P, V> add(const A& a, const B& b) {
 }
 
 template <Precision P, class A, class B>
-STRICTOPS_INLINE auto sub(const A& a, const B& b) {
+STRICTOPS_INLINE auto sub(A a, B b) {
   return add<P>(a, -b);
 }
 
 // A cheaper `add`, for where a is zero or its exponent is at least that of b.
 template <Precision P, class A, class B, class V = LaneOf<A, B>>
-STRICTOPS_INLINE Real<P, V> add_ordered(const A& a, const B& b) {
+STRICTOPS_INLINE Real<P, V> add_ordered(A a, B b) {
   V sum = hi(a) + hi(b);
   if constexpr (P == kFast)
     return sum;
@@ -146,7 +148,7 @@ STRICTOPS_INLINE Real<P, V> add_ordered(const A& a, const B& b) {
 }
 
 template <Precision P, class A, class B, class V = LaneOf<A, B>>
-STRICTOPS_INLINE Real<P, V> mul(const A& a, const B& b) {
+STRICTOPS_INLINE Real<P, V> mul(A a, B b) {
   V product = hi(a) * hi(b);
   if constexpr (P == kFast)
     return product;
@@ -156,7 +158,7 @@ STRICTOPS_INLINE Real<P, V> mul(const A& a, const B& b) {
 
 // a · b + c.
 template <Precision P, class A, class B, class C, class V = LaneOf<A, B, C>>
-STRICTOPS_INLINE Real<P, V> mul_add(const A& a, const B& b, const C& c) {
+STRICTOPS_INLINE Real<P, V> mul_add(A a, B b, C c) {
   if constexpr (P == kFast)
     return fma(hi(a), hi(b), hi(c));
   else
@@ -165,7 +167,7 @@ STRICTOPS_INLINE Real<P, V> mul_add(const A& a, const B& b, const C& c) {
 
 // A much cheaper `mul_add`, for where c is zero or a · b / c is in [−½, 1].
 template <Precision P, class A, class B, class C, class V = LaneOf<A, B, C>>
-STRICTOPS_INLINE Real<P, V> mul_add_ordered(const A& a, const B& b, const C& c) {
+STRICTOPS_INLINE Real<P, V> mul_add_ordered(A a, B b, C c) {
   V sum = fma(hi(a), hi(b), hi(c));
   if constexpr (P == kFast) {
     return sum;
@@ -177,7 +179,7 @@ STRICTOPS_INLINE Real<P, V> mul_add_ordered(const A& a, const B& b, const C& c) 
 
 // Above kFast, 1 / b must be a normal number.
 template <Precision P, class A, class B, class V = LaneOf<A, B>>
-STRICTOPS_INLINE Real<P, V> div(const A& a, const B& b) {
+STRICTOPS_INLINE Real<P, V> div(A a, B b) {
   if constexpr (P == kFast) {
     return hi(a) / hi(b);
   } else {
@@ -190,7 +192,7 @@ STRICTOPS_INLINE Real<P, V> div(const A& a, const B& b) {
 }
 
 template <Precision P, class A, class V = LaneOf<A>>
-STRICTOPS_INLINE Real<P, V> square_root(const A& a) {
+STRICTOPS_INLINE Real<P, V> square_root(A a) {
   V root = sqrt(hi(a));
   if constexpr (P == kFast) {
     return root;
@@ -200,11 +202,11 @@ STRICTOPS_INLINE Real<P, V> square_root(const A& a) {
   }
 }
 
-#define STRICTOPS_PAIR_OPERATOR(op, function)                 \
-  template <class A, class B>                                 \
-    requires AnyPair<A, B>                                    \
-  STRICTOPS_INLINE auto operator op(const A& a, const B& b) { \
-    return function<kDouble>(a, b);                           \
+#define STRICTOPS_PAIR_OPERATOR(op, function)   \
+  template <class A, class B>                   \
+    requires AnyPair<A, B>                      \
+  STRICTOPS_INLINE auto operator op(A a, B b) { \
+    return function<kDouble>(a, b);             \
   }
 STRICTOPS_PAIR_OPERATOR(+, add)
 STRICTOPS_PAIR_OPERATOR(-, sub)
@@ -214,7 +216,7 @@ STRICTOPS_PAIR_OPERATOR(/, div)
 
 // x · factor, where the factor is ± a power of two, or zero.
 template <class T, class Factor>
-STRICTOPS_INLINE auto scale(const T& x, const Factor& factor) {
+STRICTOPS_INLINE auto scale(T x, Factor factor) {
   if constexpr (kIsPair<T>)
     return Pair<LaneOf<T, Factor>>{x.hi * factor, x.lo * factor};
   else
@@ -223,7 +225,7 @@ STRICTOPS_INLINE auto scale(const T& x, const Factor& factor) {
 
 template <class Mask, class A, class B>
   requires AnyPair<A, B>
-STRICTOPS_INLINE auto select(const Mask& mask, const A& a, const B& b) {
+STRICTOPS_INLINE auto select(const Mask& mask, A a, B b) {
   auto high = select(mask, hi(a), hi(b));
   return Pair<decltype(high)>{high, select(mask, lo(a), lo(b))};
 }

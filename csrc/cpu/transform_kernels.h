@@ -1,0 +1,18 @@
+// Everything on the CPU that is compiled once per transform.
+#pragma once
+
+#include "cpu/transform_blocks.h"
+
+namespace strictops::cpu {
+
+struct TransformKernels {
+  BlockLoop floats[2], doubles[3];  // By order.
+  // Null for a function with parameters, which has no tables.
+  uint32_t (*table_entry)(DType, int order, uint16_t index);
+};
+
+// For a row that the shard has.
+template <int Shard>
+const TransformKernels& shard_kernels(int row);
+
+}  // namespace strictops::cpu
