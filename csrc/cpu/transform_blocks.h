@@ -6,14 +6,14 @@
 
 namespace strictops::cpu {
 
-// How many vectors a loop interleaves. Pairs take twice the registers.
+// How many vectors a loop interleaves. More gain nothing with 16 registers.
 #if defined(__AVX2__) || defined(__aarch64__)
-constexpr int kFloatVectors = 4, kDoubleVectors = 2;
+constexpr int kFloatVectors = 4, kDoubleVectors = 4;
 #else
 constexpr int kFloatVectors = 2, kDoubleVectors = 1;  // Each fma is a call, so more gains nothing.
 #endif
 
-// The length of every call is a multiple of this.
+// The length of every call is a positive multiple of this.
 constexpr int kTransformBlock = kFloatVectors * math::native::kWidth;
 
 // `in` holds x, and then the gradient for a loop that takes one. `out` may be either.
@@ -100,49 +100,63 @@ STRICTOPS_INLINE void store_result(T* to, const T* input, Vector y) {
   }
 }
 
+template <class F, bool TestsTies, class V>
+STRICTOPS_INLINE void round_and_store(float* out, const float* in, const V& y) {
+  constexpr int kRegisters = kFloatVectors / 2, kStep = 2 * kWidth;
+  Floats inner[kRegisters];
+  if constexpr (TestsTies) {
+    const V low = y * (1 - math::kTieMargin<F>), high = y * (1 + math::kTieMargin<F>);
+    Floats outer[kRegisters];
+    FloatBits differences = {};
+    STRICTOPS_UNROLL
+    for (int r = 0; r < kRegisters; ++r) {
+      inner[r] = narrow(low.part[2 * r], low.part[2 * r + 1]);
+      outer[r] = narrow(high.part[2 * r], high.part[2 * r + 1]);
+      differences |= FloatBits(inner[r]) ^ FloatBits(outer[r]);
+    }
+    if (any_bit(differences)) [[unlikely]] {
+      float bounds[2][kTransformBlock];
+      STRICTOPS_UNROLL
+      for (int r = 0; r < kRegisters; ++r) {
+        store(bounds[0] + r * kStep, inner[r]);
+        store(bounds[1] + r * kStep, outer[r]);
+      }
+      return settle_ties(out, in, bounds[0], bounds[1], math::precise_value<F>);
+    }
+  } else {
+    STRICTOPS_UNROLL
+    for (int r = 0; r < kRegisters; ++r) inner[r] = narrow(y.part[2 * r], y.part[2 * r + 1]);
+  }
+  STRICTOPS_UNROLL
+  for (int r = 0; r < kRegisters; ++r) store_result(out + r * kStep, in + r * kStep, inner[r]);
+}
+
 }  // namespace blocks
 
 // Order 0 is f(x), and order 1 is gradient · f′(x).
 template <class F, int Order>
 void float_loop(void* output, const void* const* inputs, int64_t n, math::Parameters parameters) {
   using namespace blocks;
-  constexpr int kRegisters = kFloatVectors / 2, kStep = 2 * kWidth;
+  using V = math::Lanes<kFloatVectors>;
   const F f = math::make_function<F>(parameters);
   float* out = static_cast<float*>(output);
   const float* in = static_cast<const float*>(inputs[0]);
   const float* gradient = static_cast<const float*>(inputs[Order]);
-  for (int64_t i = 0; i < n; i += kTransformBlock) {
-    auto y = math::evaluate<Order, math::kFast>(f, load_lanes<kFloatVectors>(in + i));
+  const auto finish = [&](int64_t i, V y) STRICTOPS_LAMBDA {
     if constexpr (Order == 1) y = y * load_lanes<kFloatVectors>(gradient + i);
-    Floats inner[kRegisters];
-    if constexpr (Order == 0 && math::kTestsTies<F>) {
-      auto low = y * (1 - math::kTieMargin<F>), high = y * (1 + math::kTieMargin<F>);
-      Floats outer[kRegisters];
-      FloatBits differences = {};
-      STRICTOPS_UNROLL
-      for (int r = 0; r < kRegisters; ++r) {
-        inner[r] = narrow(low.part[2 * r], low.part[2 * r + 1]);
-        outer[r] = narrow(high.part[2 * r], high.part[2 * r + 1]);
-        differences |= FloatBits(inner[r]) ^ FloatBits(outer[r]);
-      }
-      if (any_bit(differences)) [[unlikely]] {
-        float bounds[2][kTransformBlock];
-        STRICTOPS_UNROLL
-        for (int r = 0; r < kRegisters; ++r) {
-          store(bounds[0] + r * kStep, inner[r]);
-          store(bounds[1] + r * kStep, outer[r]);
-        }
-        settle_ties(out + i, in + i, bounds[0], bounds[1], math::precise_value<F>);
-        continue;
-      }
-    } else {
-      STRICTOPS_UNROLL
-      for (int r = 0; r < kRegisters; ++r) inner[r] = narrow(y.part[2 * r], y.part[2 * r + 1]);
-    }
-    STRICTOPS_UNROLL
-    for (int r = 0; r < kRegisters; ++r)
-      store_result(out + i + r * kStep, in + i + r * kStep, inner[r]);
+    round_and_store<F, Order == 0 && math::kTestsTies<F>>(out + i, in + i, y);
+  };
+  // Each step loads a block ahead and rounds a block behind. That gives the processor ready work
+  // while the formula's last operations drain, and gains about a tenth.
+  const int64_t last = n - kTransformBlock;
+  V x = load_lanes<kFloatVectors>(in), pending = x;
+  for (int64_t i = 0; i < n; i += kTransformBlock) {
+    const V y = math::evaluate<Order, math::kFast>(f, x);
+    if (i > 0) finish(i - kTransformBlock, pending);
+    pending = y;
+    x = load_lanes<kFloatVectors>(in + lesser(i + kTransformBlock, last));
   }
+  finish(last, pending);
 }
 
 // Orders 0 and 1 are as above. Order 2 is f″(x) alone, for every dtype.
