@@ -8,7 +8,7 @@ namespace {
 template <int Operands, class Op, class... Sources>
 __global__ void __launch_bounds__(kBlockThreads)
     count_kernel(const __grid_constant__ Indexer<Operands> indexer, const bool packed,
-                 unsigned long long* total, const Op op, const Sources... sources) {
+                 unsigned long long* total, const Op op, Sources... sources) {
   constexpr int kLength = kPackLength<Sources...>;
   __shared__ unsigned in_block;
   if (threadIdx.x == 0) in_block = 0;

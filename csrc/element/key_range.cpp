@@ -232,12 +232,4 @@ bool is_empty(const KeyRange& range, DType dtype) {
   return range.invert && range.span == all_bits(dtype);
 }
 
-bool contains(const KeyRange& range, const void* element, DType dtype) {
-  return visit_size(size_of(dtype), [&]<class U>(Tag<U>) {
-    U bits;
-    std::memcpy(&bits, element, sizeof bits);
-    return InRange<U>(range)(bits);
-  });
-}
-
 }  // namespace strictops

@@ -35,6 +35,5 @@ inline KeyRange inverted(KeyRange range, bool invert = true) {
 }
 
 bool is_empty(const KeyRange& range, DType dtype);
-bool contains(const KeyRange& range, const void* element, DType dtype);
 
 }  // namespace strictops

@@ -1,0 +1,88 @@
+// A copy passes a gradient back, and a tangent on, as a plain conversion: saturation does not stop
+// it.
+#include <ATen/ops/zeros_like.h>
+
+#include "binding/autograd.h"
+#include "binding/copy_ops.h"
+#include "binding/shapes.h"
+
+namespace strictops::binding {
+namespace {
+
+bool is_differentiable(const Tensor& tensor) {
+  return tensor.is_floating_point() || tensor.is_complex();
+}
+
+Tensor converted(const Tensor& tensor, const IValue& type, const IValue& device) {
+  return call_op("convert", "", {tensor, type, device, IValue(), false, IValue(), IValue()});
+}
+
+std::vector<Tensor> convert_gradient(const std::vector<Tensor>& incoming,
+                                     const std::vector<IValue>& state) {
+  return {incoming[0].defined() ? converted(incoming[0], state[1], state[2]) : Tensor()};
+}
+
+std::vector<Tensor> copy_gradients(const std::vector<Tensor>& incoming,
+                                   const std::vector<IValue>& state) {
+  std::vector<Tensor> result(2);
+  Tensor gradient = incoming[0];
+  if (!gradient.defined()) return result;
+  if (state[0].toBool()) result[0] = at::zeros_like(gradient);
+  if (!state[1].toBool()) return result;
+  const IValue &type = state[2], &device = state[3];
+  const std::vector<c10::SymInt> shape = state[4].toSymIntVector();
+  if (/*flat=*/state[5].toBool()) {
+    gradient = gradient.reshape_symint(shape);
+  } else if (!same_shape(gradient.sym_sizes(), shape)) {
+    // Summed in the wider dtype, and no narrower than float32.
+    if (gradient.is_floating_point()) {
+      const bool wide = gradient.scalar_type() == at::kDouble || type.toScalarType() == at::kDouble;
+      gradient = converted(gradient, wide ? at::kDouble : at::kFloat, IValue());
+    }
+    gradient = gradient.sum_to_size_symint(shape);
+  }
+  result[1] = converted(gradient, type, device);
+  return result;
+}
+
+constexpr Gradient kConvertGradient = {"StrictConvertBackward", convert_gradient};
+constexpr Gradient kCopyGradient = {"StrictCopyBackward", copy_gradients};
+
+}  // namespace
+
+void differentiate_convert(Call& call) {
+  const Tensor x = call.tensor(0);
+  call.redispatch_below_autograd();
+  const Tensor& result = call.result();
+  if (!is_differentiable(result)) return;
+  if (requires_grad(x)) record(kConvertGradient, result, x, {}, {x.scalar_type(), x.device()});
+  if (const Tensor tangent = tangent_of(x); tangent.defined()) {
+    result._set_fw_grad(converted(tangent, result.scalar_type(), result.device()), 0,
+                        /*is_inplace_op=*/false);
+  }
+}
+
+void differentiate_copy(Call& call, bool flat) {
+  const Tensor dst = call.tensor(0), src = call.tensor(1);
+  const bool records = requires_grad({dst, src}), in_place = call.written_index() == 0;
+  const bool has_tangent = tangent_of(dst).defined() || tangent_of(src).defined();
+  if (!is_differentiable(dst) || !(records || has_tangent)) return call.redispatch_below_autograd();
+  // Which source reaches a shared place is left open, so its gradient would be too.
+  if (call[3].toBool() && in_place)
+    check_no_self_overlap(call.name(), "dst, which needs a gradient,", dst);
+  if (records && in_place) check_overwritable(dst);
+
+  call.redispatch_below_autograd();
+  const Tensor& result = call.result();
+  if (records)
+    record(kCopyGradient, result, {dst, src}, {},
+           {src.scalar_type(), src.device(), src.sym_sizes(), flat});
+  if (!has_tangent) return;
+  const Tensor source = tangent_of(src);
+  overwrite_tangent(result, source.defined() ? call_op(flat ? "_copy_flat" : "_copy", "",
+                                                       {result.detach(), source, false, false,
+                                                        IValue(), IValue()})
+                                             : at::zeros_like(result));
+}
+
+}  // namespace strictops::binding

@@ -1,0 +1,11 @@
+"""Copy, compare and transform tensors: the right answer, and the same bits everywhere."""
+
+# Each module's __all__ lists what it makes public.
+# ruff: noqa: F403
+from . import _fakes as _fakes
+from ._info import *
+from ._transform_functions import *
+from .comparisons import *
+from .copying import *
+from .pairwise import *
+from .transforms import *

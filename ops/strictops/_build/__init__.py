@@ -1,0 +1,1 @@
+"""How the native code is built. setup.py uses this too, so nothing here imports the package."""

@@ -1,0 +1,104 @@
+"""The kernel libraries: one for each instruction set, and one for CUDA. None contains torch."""
+
+import os
+import platform
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from .ninja import BuildError, Library, find_program
+
+# From the least demanding up. These are the x86-64 levels 1, 3 and 4.
+INSTRUCTION_SETS = {
+    "baseline": [],
+    "avx2": ["-march=x86-64-v3"],
+    "avx512": ["-march=x86-64-v4", "-mprefer-vector-width=512"],
+}
+
+# Equal bits everywhere need each operation rounded by itself: no contraction and no fast-math.
+HOST_FLAGS = ["-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
+
+
+def library_name(backend: str) -> str:
+    return f"kernels_{backend}.so"
+
+
+def cxx() -> list[str]:
+    return find_program(
+        "CXX", "c++", "Install g++ 11 or newer (`apt install g++`), or set CXX to a C++20 compiler."
+    )
+
+
+def user_flags(variable: str) -> list[str]:
+    return shlex.split(os.environ.get(variable, ""))
+
+
+def _default_nvcc() -> str:
+    if home := os.environ.get("CUDA_HOME"):
+        return f"{home}/bin/nvcc"
+    return shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+
+
+def chosen_backends() -> list[str]:
+    """STRICTOPS_BACKENDS, or else all that this machine can compile."""
+    known = [*INSTRUCTION_SETS, "cuda"]
+    if asked := os.environ.get("STRICTOPS_BACKENDS"):
+        backends = asked.replace(",", " ").split()
+        if not set(backends) <= set(known) or set(backends) <= {"cuda"}:
+            raise BuildError(
+                f"STRICTOPS_BACKENDS is {asked!r}; expected some of {','.join(known)}, "
+                "with at least one for the CPU"
+            )
+        return backends
+    backends = list(INSTRUCTION_SETS) if platform.machine() == "x86_64" else ["baseline"]
+    if os.environ.get("NVCC") or Path(_default_nvcc()).exists():
+        backends.append("cuda")
+    return backends
+
+
+def architecture_flags(architectures: str) -> list[str]:
+    """nvcc's flags for a list such as "8.0;9.0+PTX", as TORCH_CUDA_ARCH_LIST holds."""
+    flags = []
+    for entry in architectures.replace(";", " ").split():
+        match = re.fullmatch(r"(\d+)\.(\d[af]?)(\+PTX)?", entry)
+        if match is None:
+            raise BuildError(
+                f"TORCH_CUDA_ARCH_LIST has {entry!r}; expected entries such as 9.0 or 8.6+PTX"
+            )
+        number = match[1] + match[2]
+        flags.append(f"-gencode=arch=compute_{number},code=sm_{number}")
+        if match[3]:
+            flags.append(f"-gencode=arch=compute_{number},code=compute_{number}")
+    return flags
+
+
+def _architectures() -> list[str]:
+    if listed := os.environ.get("TORCH_CUDA_ARCH_LIST"):
+        return architecture_flags(listed)
+    if Path("/dev/nvidiactl").exists():
+        return ["-arch=native"]
+    # With no GPU to ask: code for Hopper, and PTX that the driver compiles for any from Turing on.
+    return [*architecture_flags("9.0"), "-gencode=arch=compute_75,code=compute_75"]
+
+
+def kernel_library(backend: str, source_root: Path) -> Library:
+    planner = source_root / "layout/plan.cpp"
+    if backend == "cuda":
+        nvcc = find_program("NVCC", _default_nvcc(), "Install the CUDA toolkit, or set CUDA_HOME.")
+        flags = ["-std=c++20", "-O3", "--fmad=false", "--expt-relaxed-constexpr"]
+        return Library(
+            library_name(backend),
+            [*sorted(source_root.glob("cuda/*.cu")), planner],
+            [*nvcc, *_architectures()],
+            [*flags, f"-Xcompiler={','.join(HOST_FLAGS)}"],
+            ["--cudart=static", "-Xlinker=--exclude-libs=ALL,-Bsymbolic"],
+        )
+    flags = ["-std=c++20", "-O3", "-Wall", "-Wno-psabi", "-fno-trapping-math", *HOST_FLAGS]
+    return Library(
+        library_name(backend),
+        [*sorted(source_root.glob("cpu/*.cpp")), planner],
+        cxx(),
+        [*flags, *INSTRUCTION_SETS[backend], *user_flags("CXXFLAGS")],
+        ["-Wl,-Bsymbolic,--no-undefined", *user_flags("LDFLAGS")],
+    )

@@ -1,0 +1,67 @@
+"""Writes the Python function of each row of the transforms' table, for editors and mypy to see."""
+
+import re
+from pathlib import Path
+
+MODULE = "_transform_functions.py"
+
+# These take more than their row says, and are written out in transforms.py.
+_WRITTEN_OUT = {"gelu"}
+
+_ROW = re.compile(r'^\s*X\((\w+),\s*\w+,\s*(-?\d+),\s*"([^"]*)",[\s\\]*"([^"]*)"\)', re.MULTILINE)
+
+_HEAD = '''"""Made from csrc/element/math/table.h by the build. Edit that table, not this file."""
+
+from torch import Tensor
+
+from ._native import ops
+
+ROWS: list[tuple[str, int | None, tuple[str, ...], str]] = [
+{rows}
+]
+
+__all__ = {names}
+'''
+
+_FUNCTIONS = '''
+
+def {name}(x: Tensor{declared}, *, out: Tensor | None = None) -> Tensor:
+    """{formula}, for each element.
+
+    `x` is float16, bfloat16, float32 or float64, and the result has its dtype.
+    {accuracy}
+    """
+    if out is None:
+        return ops.{name}.default(x{passed})
+    return ops.{name}.out(x{passed}, out=out)
+
+
+def {name}_(x: Tensor{declared}) -> Tensor:
+    """`{name}` in place."""
+    return ops.{name}_.default(x{passed})
+'''
+
+
+def module_text(source_root: Path) -> str:
+    table = (source_root / "element/math/table.h").read_text(encoding="utf-8")
+    rows, names, functions = [], [], []
+    for name, number, schema, formula in _ROW.findall(table):
+        parameters = re.findall(r"float (\w+)(?:=([^,]+))?", schema)
+        parameter_names = tuple(parameter for parameter, _ in parameters)
+        rows.append((name, None if number == "-1" else int(number), parameter_names, formula))
+        if name in _WRITTEN_OUT:
+            continue
+        names += [name, f"{name}_"]
+        functions.append(
+            _FUNCTIONS.format(
+                name=name,
+                formula=formula,
+                declared="".join(f", {p}: float{value and f' = {value}'}" for p, value in parameters),
+                passed="".join(f", {parameter}" for parameter in parameter_names),
+                accuracy="It is within 1 ULP, or 2 in float64. Parameters stay float64."
+                if parameters
+                else "It is correctly rounded, or within 2 ULP in float64.",
+            )
+        )
+    head = _HEAD.format(rows="\n".join(f"    {row!r}," for row in rows), names=names)
+    return head + "".join(functions)

@@ -1,0 +1,56 @@
+"""Fake kernels of the ops that span devices. The others run their own C++ on meta tensors."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from . import _native  # noqa: F401 (defines the ops)
+
+
+def _check_has_data(op: str, argument: str, source: Tensor, destination: torch.device) -> None:
+    if source.device.type == "meta" and destination.type != "meta":
+        raise RuntimeError(
+            f"strictops.{op}: {argument} is a meta tensor, with no data to copy to {destination}"
+        )
+
+
+def _convert(
+    x: Tensor,
+    dtype: torch.dtype | None = None,
+    *,
+    device: torch.device | None = None,
+    memory_format: torch.memory_format | None = None,
+    **_options: object,
+) -> Tensor:
+    _check_has_data("convert", "x", x, device or x.device)
+    memory_format = memory_format or torch.preserve_format
+    return torch.empty_like(x, dtype=dtype, device=device, memory_format=memory_format)
+
+
+def _copy(dst: Tensor, src: Tensor, *, flat: bool, in_place: bool, **_options: object) -> Tensor:
+    op = "copy_flat_" if flat else "copy_"
+    _check_has_data(op, "src", src, dst.device)
+
+    def check(fits: bool, expected: str) -> None:
+        torch._check(
+            fits,
+            lambda: (
+                f"strictops.{op}: src has shape {list(src.shape)} and dst has shape "
+                f"{list(dst.shape)}; expected {expected}"
+            ),
+        )
+
+    if flat:
+        check(src.numel() == dst.numel(), "the same number of elements")
+    else:
+        check(src.dim() <= dst.dim(), "src to broadcast to dst")
+        for have, need in zip(reversed(src.shape), reversed(dst.shape), strict=False):
+            check((have == 1) | (have == need), "src to broadcast to dst")
+    return dst if in_place else torch.empty_like(dst)
+
+
+torch.library.register_fake("strictops::convert", _convert)
+for _name, _flat in (("copy", False), ("copy_flat", True)):
+    torch.library.register_fake(f"strictops::{_name}_", partial(_copy, flat=_flat, in_place=True))
+    torch.library.register_fake(f"strictops::_{_name}", partial(_copy, flat=_flat, in_place=False))

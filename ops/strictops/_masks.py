@@ -1,0 +1,27 @@
+"""What the functions that give a mask share."""
+
+import torch
+from torch import Tensor
+
+from ._native import Op
+
+
+def call_mask_op(
+    name: str,
+    op: Op,
+    arguments: tuple[object, ...],
+    y: object,
+    dtype: torch.dtype,
+    out: Tensor | None,
+    **keywords: object,
+) -> Tensor:
+    """Picks the overload by `y`, which is one of `arguments`, and by `out`."""
+    if out is None:
+        overload = op.Tensor if isinstance(y, Tensor) else op.Scalar
+        return overload(*arguments, dtype=dtype, **keywords)
+    if dtype not in (torch.bool, out.dtype):
+        raise TypeError(
+            f"strictops.{name}: dtype is {dtype} but out is {out.dtype}; expected only one of them"
+        )
+    overload = op.Tensor_out if isinstance(y, Tensor) else op.Scalar_out
+    return overload(*arguments, out=out, **keywords)
