@@ -92,8 +92,14 @@ void lookup_row(void* output, const void* const* inputs, int64_t n, const void* 
   const uint16_t* table = static_cast<const uint16_t*>(state);
   const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
   uint16_t* out = static_cast<uint16_t*>(output);
-#pragma GCC unroll 8
-  for (int64_t i = 0; i < n; ++i) out[i] = table[in[i]];
+  // Inserting into a vector takes a quarter less time than storing each result, or than a gather.
+  using Eight = uint16_t __attribute__((vector_size(16)));
+  int64_t i = 0;
+  for (; i + 8 <= n; i += 8) {
+    const auto at = [&](int k) { return table[in[i + k]]; };
+    blocks::store(out + i, Eight{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)});
+  }
+  for (; i < n; ++i) out[i] = table[in[i]];
 }
 
 // Plain loads look the slopes up faster than a gather does, and leave the products to vectorise.
@@ -108,8 +114,16 @@ void slope_row(void* output, const void* const* inputs, int64_t n, const void* s
     T* out = static_cast<T*>(output) + first;
 #pragma GCC unroll 8
     for (int64_t i = 0; i < length; ++i) slopes[i] = table[in[i]];
+    if constexpr (std::is_same_v<T, Float16>) {
+      // The row converters use the processor's own float16 instructions.
+      alignas(kCacheLine) float wide[kStageLength];
+      convert_row(wide, gradient, length, {DType::kFloat32, DType::kFloat16});
+      for (int64_t i = 0; i < length; ++i) wide[i] = math::Slope{slopes[i]}.times(wide[i]);
+      convert_row(out, wide, length, {DType::kFloat16, DType::kFloat32});
+    } else {
 #pragma GCC ivdep
-    for (int64_t i = 0; i < length; ++i) out[i] = math::Slope{slopes[i]}.times(gradient[i]);
+      for (int64_t i = 0; i < length; ++i) out[i] = math::Slope{slopes[i]}.times(gradient[i]);
+    }
   }
 }
 
