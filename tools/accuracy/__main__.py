@@ -45,7 +45,7 @@ def _measure(name: str, dtype: torch.dtype, count: int, device: str) -> tuple[st
         ours = max(ours, errors[worst])
         if errors[worst] > bound(name, dtype) + (dtype != torch.float64) * _RESOLUTION:
             holds = False
-            call = ", ".join([x[worst].item().hex(), *map(repr, params)])
+            call = ", ".join([float(x[worst]).hex(), *map(repr, params)])
             tqdm.write(f"{name}({call}) in {dtype} is {errors[worst]:.4g} ULP off", sys.stderr)
         if name in PEERS:
             counted = x.isfinite().numpy() & np.isfinite(truth.nearest)

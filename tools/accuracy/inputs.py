@@ -109,7 +109,7 @@ def landmarks(name: str, params: Params, order: int, dtype: str) -> Doubles:
 def _around(centres: Doubles, count: int, digits: int, random: np.random.Generator) -> Doubles:
     """At every distance from the centres, from none to a quarter of their size."""
     offsets = random.choice([-1, 1], count) * 2 ** random.uniform(-digits - 8, -2, count)
-    return np.resize(random.permutation(centres), count) * (1 + offsets)
+    return np.asarray(np.resize(random.permutation(centres), count) * (1 + offsets))
 
 
 def sample(
@@ -123,7 +123,7 @@ def sample(
     share = -(-count // 10)
 
     def signed(values: Doubles) -> Doubles:
-        return values * random.choice([-1, 1], values.size)
+        return np.where(random.random(values.size) < 0.5, values, -values)
 
     def binades(low: int, high: int, size: int) -> Doubles:
         exponents = np.resize(random.permutation(np.arange(low, high)), size)
@@ -131,7 +131,7 @@ def sample(
 
     extremes = np.array([2.0**form.lowest, info.tiny, info.max])
     # Range reductions and tables change entry at multiples of these.
-    seams = np.outer([1 / 16, math.log(2) / 2], np.arange(1, 129)).ravel()
+    seams = np.array([k * step for step in (1 / 16, math.log(2) / 2) for k in range(1, 129)])
     with np.errstate(over="ignore"):
         parts = [
             np.concatenate([SPECIAL, extremes, -extremes, marks]),
