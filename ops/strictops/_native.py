@@ -1,55 +1,36 @@
 """Loads the native code, first building the binding if there is none for this torch."""
 
 import ctypes
-import fcntl
 import os
-import shutil
-import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 import torch
 
-from ._build import binding, kernels, ninja
+from ._build import binding, cache, kernels, ninja, sources
 
 LIBRARIES = Path(__file__).resolve().parent / "lib"
-_SOURCE_ROOT = LIBRARIES / "csrc"
-
-
-def _cache_directory() -> Path:
-    if chosen := os.environ.get("STRICTOPS_CACHE"):
-        return Path(chosen).resolve()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "strictops"
-
-
-def _build_binding(target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # The kernel releases this lock when its holder dies, however it dies.
-    with target.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if target.exists():
-            return
-        print(
-            f"strictops: building its binding to torch {torch.__version__}, once", file=sys.stderr
-        )
-        directory = target.with_suffix(".build")
-        library = binding.binding_library(_SOURCE_ROOT)
-        ninja.build([library], _SOURCE_ROOT, directory, quiet=True)
-        (directory / library.file_name).replace(target)
-        shutil.rmtree(directory)
 
 
 def _find_binding() -> Path:
-    if not _SOURCE_ROOT.is_dir():
+    if not (LIBRARIES / sources.DIGEST).exists():
         raise ImportError("strictops is not built: run `make build`, or `pip install .`")
-    name = binding.binding_name(_SOURCE_ROOT)
+    name = binding.binding_name((LIBRARIES / sources.DIGEST).read_text())
     if (LIBRARIES / name).exists():
         return LIBRARIES / name
-    cached = _cache_directory() / name
-    if not cached.exists():
-        _build_binding(cached)
-    return cached
+    try:
+        return cache.find_or_build(
+            name,
+            LIBRARIES / sources.FOLDER,
+            partial(binding.binding_library, unity=True),
+            f"strictops: building its binding to torch {torch.__version__}, once (about a minute)",
+        )
+    except ninja.BuildError as error:
+        raise ImportError(
+            f"strictops has no binding to torch {torch.__version__}, and cannot build one. {error}"
+        ) from None
 
 
 def _built(backend: str) -> Path | None:

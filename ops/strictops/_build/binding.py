@@ -1,6 +1,7 @@
 """The binding: the one library that is tied to a version of torch."""
 
 import hashlib
+import platform
 from pathlib import Path
 
 import torch
@@ -11,17 +12,14 @@ from .ninja import Library
 SOURCE_FOLDERS = ("binding", "element", "layout", "transfer")
 
 
-def binding_name(source_root: Path) -> str:
+def binding_name(source_digest: str) -> str:
     """A file name that changes with torch and with the source, so a stale one is never loaded."""
-    digest = hashlib.sha256(f"{torch.version.git_version} {torch.compiled_with_cxx11_abi()}".encode())
-    for folder in (".", *SOURCE_FOLDERS):
-        for source in sorted((source_root / folder).glob("*.*")):
-            digest.update(source.read_bytes())
-    digest.update((source_root / "element/math/table.h").read_bytes())
+    build = (torch.version.git_version, torch.version.cuda, torch.compiled_with_cxx11_abi())
+    digest = hashlib.sha256(repr((source_digest, platform.machine(), *build)).encode())
     return f"binding-{torch.__version__}-{digest.hexdigest()[:16]}.so"
 
 
-def binding_library(source_root: Path) -> Library:
+def binding_library(source_root: Path, *, unity: bool) -> Library:
     home = Path(torch.__file__).parent
     return Library(
         "binding.so",
@@ -36,4 +34,5 @@ def binding_library(source_root: Path) -> Library:
         ],
         # Linked without -fopenmp, so that it uses the OpenMP runtime that torch has loaded.
         [f"-L{home / 'lib'}", "-lc10", "-ltorch_cpu", "-ldl", *user_flags("LDFLAGS")],
+        unity=unity,
     )

@@ -19,6 +19,24 @@ INSTRUCTION_SETS = {
 # Equal bits everywhere need each operation rounded by itself: no contraction and no fast-math.
 HOST_FLAGS = ["-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
 
+# The names that torch takes in TORCH_CUDA_ARCH_LIST.
+NAMED_ARCHITECTURES = {
+    "Kepler": "3.5+PTX",
+    "Kepler+Tesla": "3.7",
+    "Maxwell": "5.0 5.2+PTX",
+    "Maxwell+Tegra": "5.3",
+    "Pascal": "6.0 6.1+PTX",
+    "Volta": "7.0+PTX",
+    "Volta+Tegra": "7.2",
+    "Turing": "7.5+PTX",
+    "Ampere": "8.0 8.6+PTX",
+    "Ampere+Tegra": "8.7",
+    "Ada": "8.9+PTX",
+    "Hopper": "9.0+PTX",
+    "Blackwell": "10.0 10.3 12.0 12.1+PTX",
+    "Blackwell+Tegra": "11.0",
+}
+
 
 def library_name(backend: str) -> str:
     return f"kernels_{backend}.so"
@@ -26,7 +44,7 @@ def library_name(backend: str) -> str:
 
 def cxx() -> list[str]:
     return find_program(
-        "CXX", "c++", "Install g++ 11 or newer (`apt install g++`), or set CXX to a C++20 compiler."
+        "CXX", "c++", "Install g++ 11 or newer (`apt install g++`), or set CXX to its path."
     )
 
 
@@ -35,7 +53,7 @@ def user_flags(variable: str) -> list[str]:
 
 
 def _default_nvcc() -> str:
-    if home := os.environ.get("CUDA_HOME"):
+    if home := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
         return f"{home}/bin/nvcc"
     return shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
 
@@ -58,26 +76,29 @@ def chosen_backends() -> list[str]:
 
 
 def architecture_flags(architectures: str) -> list[str]:
-    """nvcc's flags for a list such as "8.0;9.0+PTX", as TORCH_CUDA_ARCH_LIST holds."""
+    """nvcc's flags for a list such as "8.0;9.0+PTX" or "Ada", as TORCH_CUDA_ARCH_LIST holds."""
+    if architectures == "native":
+        return ["-arch=native"]
+    words = architectures.replace(";", " ").split()
     flags = []
-    for entry in architectures.replace(";", " ").split():
+    for entry in " ".join(NAMED_ARCHITECTURES.get(word, word) for word in words).split():
         match = re.fullmatch(r"(\d+)\.(\d[af]?)(\+PTX)?", entry)
         if match is None:
             raise BuildError(
-                f"TORCH_CUDA_ARCH_LIST has {entry!r}; expected entries such as 9.0 or 8.6+PTX"
+                f"TORCH_CUDA_ARCH_LIST has {entry!r}; expected entries such as 9.0, 8.6+PTX or Ada"
             )
         number = match[1] + match[2]
         flags.append(f"-gencode=arch=compute_{number},code=sm_{number}")
         if match[3]:
             flags.append(f"-gencode=arch=compute_{number},code=compute_{number}")
-    return flags
+    return list(dict.fromkeys(flags))
 
 
 def _architectures() -> list[str]:
-    if listed := os.environ.get("TORCH_CUDA_ARCH_LIST"):
+    if listed := os.environ.get("TORCH_CUDA_ARCH_LIST", "").strip():
         return architecture_flags(listed)
     if Path("/dev/nvidiactl").exists():
-        return ["-arch=native"]
+        return architecture_flags("native")
     # With no GPU to ask: code for Hopper, and PTX that the driver compiles for any from Turing on.
     return [*architecture_flags("9.0"), "-gencode=arch=compute_75,code=compute_75"]
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 # A source named *_shard.* is compiled this many times, each for a part of its kernels.
 SHARDS = 8
@@ -24,6 +25,8 @@ class Library:
     compiler: Sequence[str]
     flags: Sequence[str]
     link_flags: Sequence[str] = ()
+    unity: bool = False
+    """Whether all sources are compiled as one file, so that their headers are parsed once."""
 
 
 def find_program(variable: str, default: str, remedy: str) -> list[str]:
@@ -45,16 +48,30 @@ def _command(*words: str) -> str:
     return shlex.join(words).replace("$", "$$")
 
 
+def _write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def _units(library: Library, source_root: Path, directory: Path) -> dict[Path, Path]:
+    """The files to compile, by the name that their objects take."""
+    sources = {source.relative_to(source_root): source for source in library.sources}
+    if not library.unity:
+        return sources
+    name = Path(library.file_name).with_suffix(".cpp")
+    _write_if_changed(directory / name, "".join(f'#include "{source}"\n' for source in sources))
+    return {name: directory / name}
+
+
 def _statements(library: Library, source_root: Path, directory: Path) -> list[str]:
     def relative(path: Path) -> str:
         return os.path.relpath(path.resolve(), directory.resolve())
 
     compile_command = _command(*library.compiler, *library.flags, f"-I{relative(source_root)}")
     lines, objects = [], []
-    for source in library.sources:
+    for name, source in _units(library, source_root, directory).items():
         shards = [f"-DSTRICTOPS_SHARD={i} -DSTRICTOPS_SHARDS={SHARDS}" for i in range(SHARDS)]
         for index, defines in enumerate(shards if source.stem.endswith("_shard") else [""]):
-            name = source.relative_to(source_root)
             objects.append(_escaped(f"{Path(library.file_name).stem}/{name}.{index}.o"))
             lines += [
                 f"build {objects[-1]}: compile {_escaped(relative(source))}",
@@ -68,7 +85,20 @@ def _statements(library: Library, source_root: Path, directory: Path) -> list[st
     ]
 
 
-def build(libraries: Sequence[Library], source_root: Path, directory: Path, *, quiet: bool) -> None:
+def _job_flags() -> list[str]:
+    jobs = os.environ.get("MAX_JOBS")
+    if jobs and not (jobs.isdecimal() and int(jobs) > 0):
+        raise BuildError(f"MAX_JOBS is {jobs!r}; expected a whole number above 0")
+    return [f"-j{jobs}"] if jobs else []
+
+
+def build(
+    libraries: Sequence[Library],
+    source_root: Path,
+    directory: Path,
+    *,
+    show: Literal["progress", "warnings", "nothing"],
+) -> None:
     """Brings each library up to date in `directory`, with MAX_JOBS jobs if that is set."""
     lines = [
         "rule compile",
@@ -85,9 +115,19 @@ def build(libraries: Sequence[Library], source_root: Path, directory: Path, *, q
         lines += _statements(library, source_root, directory)
     (directory / "build.ninja").write_text("\n".join(lines) + "\n")
 
-    command = find_program("NINJA", "ninja", "Run `pip install ninja`.")
-    if jobs := os.environ.get("MAX_JOBS"):
-        command.append(f"-j{jobs}")
-    done = subprocess.run(command, cwd=directory, capture_output=quiet, text=True, check=False)
+    done = subprocess.run(
+        [
+            *find_program("NINJA", "ninja", "Run `pip install ninja`."),
+            *_job_flags(),
+            *([] if show == "progress" else ["--quiet"]),
+        ],
+        cwd=directory,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE if show == "nothing" else None,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
     if done.returncode != 0:
         raise BuildError(f"strictops failed to build in {directory}\n{done.stdout or ''}")

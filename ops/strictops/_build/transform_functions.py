@@ -56,7 +56,9 @@ def module_text(source_root: Path) -> str:
             _FUNCTIONS.format(
                 name=name,
                 formula=formula,
-                declared="".join(f", {p}: float{value and f' = {value}'}" for p, value in parameters),
+                declared="".join(
+                    f", {p}: float{value and f' = {value}'}" for p, value in parameters
+                ),
                 passed="".join(f", {parameter}" for parameter in parameter_names),
                 accuracy="It is within 1 ULP, or 2 in float64. Parameters stay float64."
                 if parameters
