@@ -1,0 +1,141 @@
+"""Times one row: interleaved repeats, and their medians."""
+
+import ctypes
+import functools
+import re
+import statistics
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from .row import Row, Run, Setup, Work
+
+# A sample shorter than this is a loop of calls.
+_SAMPLE_SECONDS = 2e-3
+
+
+@dataclass(frozen=True)
+class Result:
+    group: str
+    name: str
+    correct: bool
+    seconds: float
+    peer_seconds: Mapping[str, float]
+    floor_seconds: float | None
+    """None for a row that fits in cache."""
+    extra_bytes: Mapping[str, Mapping[str, int]]
+    """The peak beyond what existed before the call: by contender, then by device type."""
+
+    @property
+    def share(self) -> float | None:
+        return self.floor_seconds and self.floor_seconds / self.seconds
+
+    def speedup(self, peer: str) -> float | None:
+        return self.peer_seconds[peer] / self.seconds if peer in self.peer_seconds else None
+
+
+@functools.cache
+def _plain_copy(device: torch.device, size: int, over_link: bool) -> tuple[Run, int]:
+    """The copy that sets the floor, and the bytes that it counts for."""
+    target = torch.ones(size, dtype=torch.uint8, device=device)
+    if over_link:
+        pinned = torch.ones(size, dtype=torch.uint8, pin_memory=True)
+        return lambda: target.copy_(pinned, non_blocking=True), size
+    source = target.clone()
+    if device.type == "cuda":
+        return lambda: target.copy_(source), 2 * size
+    threads = torch.get_num_threads()
+    pool, share = ThreadPoolExecutor(threads), size // threads
+
+    def copy_share(index: int) -> None:
+        ctypes.memmove(target.data_ptr() + index * share, source.data_ptr() + index * share, share)
+
+    return lambda: list(pool.map(copy_share, range(threads))), 2 * share * threads
+
+
+def _seconds(run: Run, calls: int, device: torch.device) -> float:
+    if device.type == "cuda":
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda.synchronize()
+        start.record()
+        for _ in range(calls):
+            run()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) / 1e3 / calls
+    began = time.perf_counter()
+    for _ in range(calls):
+        run()
+    return (time.perf_counter() - began) / calls
+
+
+def _median_seconds(
+    runs: Mapping[str, Run], repeats: int, device: torch.device
+) -> dict[str, float]:
+    calls = {
+        name: int(_SAMPLE_SECONDS / _seconds(run, 1, device)) + 1 for name, run in runs.items()
+    }
+    rounds = [
+        {name: _seconds(run, calls[name], device) for name, run in runs.items()}
+        for _ in range(repeats)
+    ]
+    return {name: statistics.median(times[name] for times in rounds) for name in runs}
+
+
+def _peak_resident_bytes() -> int:
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def _extra_bytes(run: Run, device: torch.device) -> dict[str, int]:
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    host = _peak_resident_bytes()
+    if device.type == "cpu":
+        run()
+        return {"cpu": _peak_resident_bytes() - host}
+    torch.cuda.reset_peak_memory_stats()
+    held = torch.cuda.memory_allocated()
+    run()
+    torch.cuda.synchronize()
+    return {"cpu": _peak_resident_bytes() - host, "cuda": torch.cuda.max_memory_allocated() - held}
+
+
+def _working_peers(work: Work) -> dict[str, Run]:
+    """Warms each peer up. One that lacks the op for these dtypes is left out."""
+    working = {}
+    for name, run in work.peers.items():
+        try:
+            run()
+        except (NotImplementedError, RuntimeError, TypeError):
+            continue
+        working[name] = run
+    return working
+
+
+def measure(row: Row, setup: Setup, repeats: int) -> Result:
+    torch.manual_seed(0)
+    work = row.make(setup)
+    work.ours()
+    correct = work.check()
+    contenders = {"strictops": work.ours, **_working_peers(work)}
+    floor, floor_bytes = _plain_copy(setup.device, setup.working_bytes // 2, work.over_link)
+    has_floor = work.over_link or work.moved_bytes >= setup.working_bytes // 2
+    times = _median_seconds(
+        contenders | ({"floor": floor} if has_floor else {}), repeats, setup.device
+    )
+    return Result(
+        group=row.group,
+        name=row.name,
+        correct=correct,
+        seconds=times.pop("strictops"),
+        floor_seconds=times.pop("floor") * work.moved_bytes / floor_bytes if has_floor else None,
+        peer_seconds=times,
+        extra_bytes={
+            name: _extra_bytes(run, setup.device)
+            for name, run in contenders.items()
+            if work.reports_memory
+        },
+    )
