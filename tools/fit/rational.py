@@ -15,7 +15,7 @@ LAWSON_STEPS = 10
 
 @dataclass
 class Rational:
-    """`name(x)`: `function` on [low, high] for a lane, with a relative error below 2^−bits."""
+    """`name(x)`: `function` on [low, high] as a Quotient, within 2^−bits of itself."""
 
     name: str
     function: Callable[[Number], Number]
@@ -30,7 +30,7 @@ class Rational:
             raise ValueError(f"{self.name}: {self.degrees} give 2^{float(mp.log(error, 2)):.1f}")
         calls = (f"horner(x, {', '.join(split(c, 1)[0] for c in p)})" for p in (top, bottom))
         body = textwrap.fill(
-            f"return {' / '.join(calls)};",
+            f"return {{{', '.join(calls)}}};",
             100,
             initial_indent=" " * 2,
             subsequent_indent=" " * 6,
@@ -39,7 +39,8 @@ class Rational:
         return (
             f"// For x in [{float(self.low):.6g}, {float(self.high):.6g}]. Degrees {self.degrees}, "
             f"error 2^{float(mp.log(error, 2)):.1f} before rounding.\n"
-            f"template <class V>\nSTRICTOPS_INLINE V {self.name}(const V& x) {{\n{body}\n}}"
+            f"template <class V>\nSTRICTOPS_INLINE Quotient<V> {self.name}(const V& x) {{\n"
+            f"{body}\n}}"
         )
 
     def _fit(self) -> tuple[list[Number], list[Number], Number]:

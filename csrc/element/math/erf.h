@@ -13,7 +13,8 @@ struct Erf : Function {
   STRICTOPS_FORMULA static auto value(V x) {
     if constexpr (P == kFast) {
       x = clamp(x, -4.0, 4.0);  // From here on it rounds to ±1, with room to spare.
-      return x * erf_ratio(x * x);
+      auto ratio = erf_ratio(x * x);
+      return x * ratio.top / ratio.bottom;
     } else {
       V a = min(abs(x), 6.0);
       auto minus_erf = expm1<P>(a * erf_exponent<P>(a));

@@ -6,12 +6,19 @@
 namespace strictops::math {
 
 struct Erfc : Function {
-  static constexpr int kFastBits = 38;
+  static constexpr int kFastBits = 39;
 
   STRICTOPS_FORMULA static auto value(V x) {
     V a = min(abs(x), 0.707 * kNormalReach<P>);
-    auto e = decay<P>(mul<P>(a, -a));
-    auto tail = e.lower(scale(e.lifted, 2.0) * mills<P>(mul<P>(a, sqrt2<P>())));
+    auto deviations = mul<P>(a, sqrt2<P>());
+    auto tail = [&]() STRICTOPS_LAMBDA {
+      if constexpr (P == kFast) {
+        return 2.0 * bell_times(a, 1.0, mills_fast(deviations));
+      } else {
+        auto e = decay<P>(mul<P>(a, -a));
+        return e.lower(scale(e.lifted, 2.0) * mills<P>(deviations));
+      }
+    }();
     return select(sign_bit(x), 2.0 - tail, tail);
   }
 

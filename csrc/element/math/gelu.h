@@ -9,15 +9,15 @@
 namespace strictops::math {
 
 struct Gelu : Function {
-  static constexpr int kFastBits = 38;
+  static constexpr int kFastBits = 39;
 
   STRICTOPS_FORMULA static auto value(V x) {
     V a = min(abs(x), kNormalReach<P>);
     V ramp = max(-0.0, x);
-    auto e = bell<P>(a);
     if constexpr (P == kFast) {
-      return fma(-a * e.value, mills<P>(a), ramp);
+      return fma(-a, bell_times(a, 0.5, mills_fast(a)), ramp);
     } else {
+      auto e = bell<P>(a);
       auto y = ramp - e.lower(e.lifted * a * mills<P>(a));
       // x / 2 is a tie for half of the subnormals, and the next term breaks it.
       if constexpr (P == kPrecise)
@@ -30,14 +30,16 @@ struct Gelu : Function {
   template <Precision P, bool Rough, class V>
   STRICTOPS_INLINE static auto slope(V x) {
     V a = min(abs(x), Rough ? kNormalSlopeReach<P> : kNormalReach<P>);
-    auto e = bell<P>(a);
     auto to_root = add_ordered<P>(sub<P>(gelu_root_high<kFast>(), a), gelu_root_rest<P>());
-    Real<P, V> h;
-    if constexpr (P != kFast)
-      h = gelu_slope_folded<P>(centred(fold<P>(a)));
-    else
-      h = Rough ? gelu_slope_rough(a) : gelu_slope_fast(a);
-    auto left = e.lower(e.lifted * to_root * h);
+    auto left = [&]() STRICTOPS_LAMBDA {
+      if constexpr (P == kFast) {
+        return to_root *
+               bell_times<Rough>(a, 0.5, Rough ? gelu_slope_rough(a) : gelu_slope_fast(a));
+      } else {
+        auto e = bell<P>(a);
+        return e.lower(e.lifted * to_root * gelu_slope_folded<P>(centred(fold<P>(a))));
+      }
+    }();
     return select(sign_bit(x), left, 1.0 - left);
   }
 
@@ -58,7 +60,7 @@ struct Gelu : Function {
   }
 };
 
-struct GeluDerivative : DerivativeOf<Gelu, 38> {
+struct GeluDerivative : DerivativeOf<Gelu, 39> {
   STRICTOPS_FORMULA static auto value(V x) { return Gelu::slope<P, false>(x); }
 };
 

@@ -21,6 +21,12 @@ def slope(a: Number) -> Number:
     return (mills(a) - DENSITY * a) / (ROOT - a)
 
 
+def exp2_odd_part(square: Number) -> Number:
+    """The g with 2ʳ = (1 + r g) / (1 − r g), as a function of r²."""
+    r = mp.sqrt(square)
+    return mp.tanh(r * mp.ln2 / 2) / r
+
+
 def unfold(t: Number) -> Number:
     return PIVOT / (t + 0.5) - PIVOT
 
@@ -33,6 +39,8 @@ ITEMS = [
     Constant("normal_peak", DENSITY),
     Constant("gelu_root_high", ROOT_HIGH),
     Constant("gelu_root_rest", ROOT - ROOT_HIGH),
+    Rational("exp2_odd_part_rough", exp2_odd_part, 0, 0.2501, (1, 1), 30),
+    Rational("exp2_odd_part_fast", exp2_odd_part, 0, 0.2501, (1, 2), 43),
     Rational("mills_fast", mills, 0, 15, (6, 7), 39),
     Polynomial("mills_folded", lambda t: mills(unfold(t)) / (t + 0.5), LOW, 0.5, (None, 57, 72)),
     Rational("gelu_slope_rough", slope, 0, 20, (5, 5), 32),

@@ -36,6 +36,12 @@ STRICTOPS_INLINE auto horner(const X& x, C c, Rest... rest) {
   }
 }
 
+// A fitted rational function before its division, which several of them can share.
+template <class V>
+struct Quotient {
+  V top, bottom;
+};
+
 // A formula loses its relative accuracy where it crosses zero. This replaces its value `y` with a
 // fitted expansion around the root, within `radius`, which is at most the root's own.
 template <class Root, Precision P, class V, class Y>

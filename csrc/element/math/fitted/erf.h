@@ -13,12 +13,12 @@ STRICTOPS_INLINE auto erf_peak_slope() {
 
 // For x in [0, 16]. Degrees (7, 8), error 2^-40.7 before rounding.
 template <class V>
-STRICTOPS_INLINE V erf_ratio(const V& x) {
-  return horner(x, 0x1.20dd75042a6dep+0, 0x1.9a92126383e4ep-3, 0x1.e7761c029b60ap-5,
+STRICTOPS_INLINE Quotient<V> erf_ratio(const V& x) {
+  return {horner(x, 0x1.20dd75042a6dep+0, 0x1.9a92126383e4ep-3, 0x1.e7761c029b60ap-5,
       0x1.5485afba2c2f1p-8, 0x1.30af86df1f8e5p-11, 0x1.c1de16cf6fbc0p-16, 0x1.5999ac4ae78d7p-20,
-      0x1.bd8e244fd00ecp-27) / horner(x, 0x1.0000000000000p+0, 0x1.05a19fd831071p-1,
+      0x1.bd8e244fd00ecp-27), horner(x, 0x1.0000000000000p+0, 0x1.05a19fd831071p-1,
       0x1.f81593546bd59p-4, 0x1.2c6eac5256d2bp-6, 0x1.e6f4f7b96db56p-10, 0x1.1355c1545de80p-13,
-      0x1.a430481999991p-18, 0x1.744c789f4ce95p-23, 0x1.c28abbebd8b58p-32);
+      0x1.a430481999991p-18, 0x1.744c789f4ce95p-23, 0x1.c28abbebd8b58p-32)};
 }
 
 // For x in [0, 6].

@@ -26,14 +26,28 @@ STRICTOPS_INLINE auto gelu_root_rest() {
   return constant<P>(-0x1.13e74c58cada8p-56, -0x1.65d4b5b9cdd03p-111);
 }
 
+// For x in [0, 0.2501]. Degrees (1, 1), error 2^-30.8 before rounding.
+template <class V>
+STRICTOPS_INLINE Quotient<V> exp2_odd_part_rough(const V& x) {
+  return {horner(x, 0x1.62e42fec77a10p-2, 0x1.6b48cc12add7cp-9), horner(x, 0x1.0000000000000p+0,
+      0x1.8980a4895c2edp-5)};
+}
+
+// For x in [0, 0.2501]. Degrees (1, 2), error 2^-43.8 before rounding.
+template <class V>
+STRICTOPS_INLINE Quotient<V> exp2_odd_part_fast(const V& x) {
+  return {horner(x, 0x1.62e42fefa3863p-2, 0x1.03bf93e427f22p-8), horner(x, 0x1.0000000000000p+0,
+      0x1.a5ac75bf5173ep-5, 0x1.1fe0d08d18610p-13)};
+}
+
 // For x in [0, 15]. Degrees (6, 7), error 2^-39.6 before rounding.
 template <class V>
-STRICTOPS_INLINE V mills_fast(const V& x) {
-  return horner(x, 0x1.000000000152ap-1, 0x1.25089fa38fd46p-1, 0x1.498bf62dd6ab7p-2,
-      0x1.be213905a6a94p-4, 0x1.7b800e7d6c712p-6, 0x1.818d43eb9b303p-9, 0x1.73e5e86fd8b74p-13) /
+STRICTOPS_INLINE Quotient<V> mills_fast(const V& x) {
+  return {horner(x, 0x1.000000000152ap-1, 0x1.25089fa38fd46p-1, 0x1.498bf62dd6ab7p-2,
+      0x1.be213905a6a94p-4, 0x1.7b800e7d6c712p-6, 0x1.818d43eb9b303p-9, 0x1.73e5e86fd8b74p-13),
       horner(x, 0x1.0000000000000p+0, 0x1.f14ac942d3df2p+0, 0x1.b18e198ca05d4p+0,
       0x1.ba4434762a756p-1, 0x1.1f1fea6dbd982p-2, 0x1.df45e46d50868p-5, 0x1.e337c4ed01df8p-8,
-      0x1.d21ae52b5777fp-12);
+      0x1.d21ae52b5777fp-12)};
 }
 
 // For x in [-0.406977, 0.5].
@@ -74,20 +88,20 @@ STRICTOPS_INLINE auto mills_folded(const X& x) {
 
 // For x in [0, 20]. Degrees (5, 5), error 2^-32.4 before rounding.
 template <class V>
-STRICTOPS_INLINE V gelu_slope_rough(const V& x) {
-  return horner(x, 0x1.54851a5dccfcbp-1, 0x1.bf1250d8dda81p-1, 0x1.0c20db1e33a91p-1,
-      0x1.6482b4d132e7ep-3, 0x1.06dcddd6fb360p-5, 0x1.5d841cda348bdp-9) / horner(x,
+STRICTOPS_INLINE Quotient<V> gelu_slope_rough(const V& x) {
+  return {horner(x, 0x1.54851a5dccfcbp-1, 0x1.bf1250d8dda81p-1, 0x1.0c20db1e33a91p-1,
+      0x1.6482b4d132e7ep-3, 0x1.06dcddd6fb360p-5, 0x1.5d841cda348bdp-9), horner(x,
       0x1.0000000000000p+0, 0x1.941a002695f8ep+0, 0x1.0f5b99ab57d76p+0, 0x1.87bfa98380441p-2,
-      0x1.34ddc7d0bc945p-4, 0x1.b60db44e12312p-8);
+      0x1.34ddc7d0bc945p-4, 0x1.b60db44e12312p-8)};
 }
 
 // For x in [0, 15]. Degrees (6, 6), error 2^-39.5 before rounding.
 template <class V>
-STRICTOPS_INLINE V gelu_slope_fast(const V& x) {
-  return horner(x, 0x1.54851a5cbfff0p-1, 0x1.ec5b48c8e3d97p-1, 0x1.4bc03f0bb5b02p-1,
-      0x1.03b00e22b281bp-2, 0x1.eff7b4597251bp-5, 0x1.1332ba96f3cfcp-7, 0x1.1924cbd76a486p-11) /
+STRICTOPS_INLINE Quotient<V> gelu_slope_fast(const V& x) {
+  return {horner(x, 0x1.54851a5cbfff0p-1, 0x1.ec5b48c8e3d97p-1, 0x1.4bc03f0bb5b02p-1,
+      0x1.03b00e22b281bp-2, 0x1.eff7b4597251bp-5, 0x1.1332ba96f3cfcp-7, 0x1.1924cbd76a486p-11),
       horner(x, 0x1.0000000000000p+0, 0x1.b6257ebc2b87ep+0, 0x1.483b48ffba996p+0,
-      0x1.15518dd221cabp-1, 0x1.19243d250a88cp-3, 0x1.485a7a3850b04p-6, 0x1.605c84cefbe3cp-10);
+      0x1.15518dd221cabp-1, 0x1.19243d250a88cp-3, 0x1.485a7a3850b04p-6, 0x1.605c84cefbe3cp-10)};
 }
 
 // For x in [-0.406977, 0.5].
