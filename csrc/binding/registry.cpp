@@ -144,7 +144,11 @@ void Call::redispatch_below(DispatchKey key) {
 
 void Call::redispatch_below_autograd() {
   const at::AutoDispatchBelowAutograd below;
+  // torch.func hands back a new wrapper of what was written, which would have no history.
+  const int index = op_.schema().returns().size() == 1 ? written_index() : -1;
+  IValue written = index < 0 ? IValue() : (*this)[index];
   op_.redispatchBoxed(keys_ & c10::after_autograd_keyset, &stack_);
+  if (index >= 0) stack_.back() = std::move(written);
 }
 
 void define(torch::Library& library, OpDefinition definition) {
