@@ -6,8 +6,11 @@ import gmpy2
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from transform_checks import (
+    PARAMETERISED,
     assert_none,
     assert_one_nan,
     bits,
@@ -15,6 +18,7 @@ from transform_checks import (
     each_dtype,
     each_name,
     ordinary,
+    wild_calls,
 )
 
 import strictops
@@ -45,10 +49,8 @@ def incoming_for(slopes, dtype):
     return torch.from_numpy(values).to(dtype)
 
 
-@each_call()
-@each_dtype
-def test_backward_is_near_the_exact_product(name, params, dtype, device):
-    x = sample(name, params, dtype, 1000, order=1)
+def assert_backward_is_near(name, params, x, device):
+    dtype = x.dtype
     slopes = reference.exact_many(name, x.tolist(), params, order=1)
     incoming = incoming_for(slopes, dtype)
     got = backward(
@@ -65,6 +67,20 @@ def test_backward_is_near_the_exact_product(name, params, dtype, device):
     columns = {"x": x, "incoming": incoming, "got": got, "want": truth.nearest, "ulp": errors}
     assert_none(errors > limit, "are too far off", **columns)
     assert_one_nan(x, got)
+
+
+@each_call()
+@each_dtype
+def test_backward_is_near_the_exact_product(name, params, dtype, device):
+    assert_backward_is_near(name, params, sample(name, params, dtype, 1000, order=1), device)
+
+
+@pytest.mark.parametrize("name", PARAMETERISED)
+@each_dtype
+@settings(max_examples=25)
+@given(data=st.data())
+def test_backward_is_as_near_for_any_parameters(name, dtype, device, data):
+    assert_backward_is_near(name, *data.draw(wild_calls(name, dtype)), device)
 
 
 @each_call()

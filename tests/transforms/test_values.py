@@ -6,6 +6,8 @@ import math
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from transform_checks import (
     PARAMETERISED,
     PLAIN,
@@ -14,6 +16,7 @@ from transform_checks import (
     assert_same,
     each_call,
     each_dtype,
+    wild_calls,
 )
 
 import strictops
@@ -75,6 +78,15 @@ def test_float64_is_within_its_bound(name, device):
 @each_dtype
 def test_transforms_with_parameters_are_within_their_bound(name, params, dtype, device):
     x = every_value(dtype) if dtype.itemsize == 2 else sample(name, params, dtype, 4000)
+    assert_within_bound(name, params, x.to(device))
+
+
+@pytest.mark.parametrize("name", PARAMETERISED)
+@each_dtype
+@settings(max_examples=25)
+@given(data=st.data())
+def test_the_bound_holds_for_any_parameters(name, dtype, device, data):
+    params, x = data.draw(wild_calls(name, dtype))
     assert_within_bound(name, params, x.to(device))
 
 

@@ -1,8 +1,11 @@
 """What the tests of the transforms share."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
+from hypothesis import strategies as st
 
 import strictops
 from tools.accuracy.inputs import parameter_sets
@@ -29,6 +32,19 @@ def each_call(names=NAMES):
     calls = [(name, params) for name in names for params in parameter_sets(name)]
     ids = [name + (str(list(params)) if params else "") for name, params in calls]
     return pytest.mark.parametrize(("name", "params"), calls, ids=ids)
+
+
+@st.composite
+def wild_calls(draw, name, dtype):
+    """Any finite parameters, and inputs around the places that those make special."""
+    any_size = st.builds(math.ldexp, st.floats(-1, 1), st.integers(-1060, 1023))
+    number = (any_size | st.floats(-8, 8)).filter(bool)
+    a, b = draw(number), draw(number)
+    params = {"stabilize": (a,), "set_range": (min(a, b), max(a, b))}.get(name, (a, b))
+    places = torch.tensor([a, b, -b / a, 1 / a, 1 / b, 3.79297773665 / a], dtype=torch.float64)
+    factors = [1, -1, 1 + torch.finfo(dtype).eps, 1 - 1e-9, 1e-9, 0.37, 20, 360, 700]
+    x = torch.outer(places, places.new_tensor(factors)).flatten()
+    return params, torch.cat([x, x.new_tensor(draw(st.lists(number, max_size=8)))]).to(dtype)
 
 
 def ordinary(name, suffix=""):

@@ -55,14 +55,16 @@ class Truth:
         return cls(nearest, np.where(np.isfinite(nearest), rest, 0))
 
     @classmethod
+    @np.errstate(all="ignore")
     def of(cls, name: str, x: torch.Tensor, params: Params = ()) -> "Truth":
         """By MPFR for float64. The sweep's enclosures are close enough for the narrow dtypes."""
         if x.dtype == torch.float64 or name in reference.PARAMETERISED:
             values = reference.exact_many(name, x.tolist(), params, precision=_PRECISION)
             return cls.of_values(values)
         one, other = checker.enclose(name, x.cpu().float().numpy())
-        special = (x == 0) | x.isinf()
-        one[special.cpu()] = other[special.cpu()] = reference.exact_many(name, x[special].tolist())
+        # Zeros and infinities have no enclosure, and next to a zero of the function it is wide.
+        wide = np.isinf(one) | (abs(one - other) > abs(one) * 2.0**-39)
+        one[wide] = other[wide] = reference.exact_many(name, doubles(x)[wide].tolist())
         return cls((one + other) / 2, np.zeros_like(one))
 
     @np.errstate(all="ignore")
