@@ -27,6 +27,11 @@ struct TransformCall {
   double a, b;
 };
 
+// What a match does to its total: add 1 to an int64, or set a bool. With kAll, a miss clears one.
+enum class Tally : uint8_t { kCount, kAny, kAll };
+
+struct MismatchCall;
+
 // An output overlaps neither itself nor an input, except by being exactly that input.
 // CUDA calls only enqueue work. Failures are thrown as std::runtime_error.
 template <class Place>
@@ -34,8 +39,15 @@ struct Backend {
   void (*copy)(const Plan&, const Conversion&, const Place&);
   // Writes 1 or 0, in the dtype given.
   void (*mask)(const Plan&, const Predicate&, DType, const Place&);
-  // Adds the number of matches to *total, in the back end's memory. The plan has no output.
-  void (*count)(const Plan&, const Predicate&, int64_t* total, const Place&);
+  // Updates the last operand, a dense tensor of totals, broadcast along the reduced dimensions.
+  void (*tally)(const Plan&, const Predicate&, Tally, const Place&);
+  // Writes a bit for each element. The dimensions are merged but still in row-major order, and the
+  // last operand, the output, has strides that count bits.
+  void (*pack)(const Plan&, const Predicate&, const Place&);
+  // Writes the `bits` lowest bits of each input byte as that many adjacent elements, 1 or 0.
+  void (*unpack)(const Plan&, int bits, DType, const Place&);
+  // Adds to a report; see element/difference.h.
+  void (*mismatch)(const Plan&, const MismatchCall&, const Place&);
   void (*transform)(const Plan&, const TransformCall&, const Place&);
 };
 

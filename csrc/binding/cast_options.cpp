@@ -2,22 +2,15 @@
 
 #include <charconv>
 
-#include "binding/backends.h"
 #include "binding/copy.h"
-#include "binding/planning.h"
-#include "binding/question.h"
+#include "binding/tally.h"
 
 namespace strictops::binding {
 namespace {
 
 int64_t count_in(const Tensor& tensor, const KeyRange& range) {
   const Tensor total = at::zeros({}, tensor.options().dtype(at::kLong));
-  Plan plan = plan_reading(tensor.sizes(), tensor);
-  simplify(plan);
-  on_device(tensor.device(), [&](auto& backend, const auto& place) {
-    backend.count(plan, ask_range(tensor, range).predicate, total.mutable_data_ptr<int64_t>(),
-                  place);
-  });
+  tally(ask_range(tensor, range), tensor.sizes(), Tally::kCount, total);
   return total.item<int64_t>();
 }
 

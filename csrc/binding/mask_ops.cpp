@@ -60,6 +60,28 @@ ElementwiseOp match_condition(const std::string& y_type) {
               }};
 }
 
+ElementwiseOp isclose(const std::string& y_type) {
+  const Condition* equals = &find_condition("isclose", "eq");
+  const auto tolerance = [](const Call& call) {
+    return tolerance_of(call.name(), call.arguments().slice(2));
+  };
+  return {.name = "isclose",
+          .overload = y_type,
+          .positional = "Tensor x, " + y_type +
+                        " y, float rtol=1e-05, float atol=1e-08, bool equal_nan=False",
+          .chooses_dtype = true,
+          .has_in_place = false,
+          .check =
+              [=](const Call& call) {
+                check_question(call.name(), *equals, call.tensor(0), call[1]);
+                tolerance(call);
+              },
+          .compute =
+              [=](const Call& call, const Tensor& result) {
+                write_mask(ask_close(call.tensor(0), call[1], tolerance(call)), result);
+              }};
+}
+
 ElementwiseOp logical(const std::string& name, bool if_one, bool if_both,
                       const std::string& y_type) {
   const Condition* differs = &find_condition(name, "ne");
@@ -93,6 +115,7 @@ TORCH_LIBRARY_FRAGMENT(strictops, library) {
     }
     define(library, fixed_condition("eps_equal", "eps_eq", y_type));
     define(library, match_condition(y_type));
+    define(library, isclose(y_type));
     define(library, logical("logical_and", false, true, y_type));
     define(library, logical("logical_or", true, true, y_type));
     define(library, logical("logical_xor", true, false, y_type));

@@ -1,6 +1,9 @@
 #include "binding/question.h"
 
+#include <ATen/ops/full.h>
+
 #include "binding/elementwise_op.h"
+#include "cpu/fpu_mode.h"
 
 namespace strictops::binding {
 namespace {
@@ -46,6 +49,15 @@ KeyRange range_for(const Condition& condition, DType x, Number y, double eps) {
   return inverted(range_within(x, y, eps), condition.test == Test::kNotWithin);
 }
 
+KeyRange range_close(DType x, Number y, const Tolerance& tolerance) {
+  const StrictFpuMode strict;
+  const double size = std::visit([](auto value) { return magnitude_in_float64(value); }, y);
+  if (std::isnan(size) && tolerance.equal_nan) return range_of_class(x, Class::kNaN);
+  const double allowed = std::fma(tolerance.rtol, size, tolerance.atol);
+  if (std::isinf(size) || std::isnan(allowed)) return range_ordered(x, y, kEqual);
+  return std::isinf(allowed) ? range_of_class(x, Class::kFinite) : range_within(x, y, allowed);
+}
+
 }  // namespace
 
 const Condition& find_condition(Name op, Name name) {
@@ -70,6 +82,25 @@ void check_question(Name op, const Condition& condition, const Tensor& x, const 
 void check_tolerance(Name op, Name argument, double tolerance) {
   STRICTOPS_REQUIRE(ValueError, outcome_of(tolerance, 0.0) & (kEqual | kGreater), op, argument,
                     " is ", tolerance, "; expected a number that is neither negative nor NaN");
+}
+
+Tolerance tolerance_of(Name op, c10::ArrayRef<c10::IValue> arguments) {
+  const Tolerance tolerance{arguments[0].toDouble(), arguments[1].toDouble(),
+                            arguments[2].toBool()};
+  check_tolerance(op, "rtol", tolerance.rtol);
+  check_tolerance(op, "atol", tolerance.atol);
+  return tolerance;
+}
+
+Tensor scalar_on(at::Device device, const Tensor& scalar) {
+  if (device.is_cpu()) return scalar;
+  return visit_size(scalar.element_size(), [&]<class U>(Tag<U>) {
+    using S = std::make_signed_t<U>;
+    S bits;
+    std::memcpy(&bits, scalar.const_data_ptr(), sizeof bits);
+    return at::full({}, bits, at::TensorOptions(scalar_type_of(kDTypeOf<S>)).device(device))
+        .view(scalar.scalar_type());
+  });
 }
 
 Question ask_range(const Tensor& x, const KeyRange& range) {
@@ -100,6 +131,17 @@ Question ask(const Condition& condition, const Tensor& x, const c10::IValue& y, 
            .eps = eps,
            .invert = condition.test == Test::kNotWithin},
           {x, other}};
+}
+
+Question ask_close(const Tensor& x, const c10::IValue& y, const Tolerance& tolerance) {
+  if (!y.isTensor())
+    return ask_range(x, range_close(dtype(x), literal(y.toScalar(), x), tolerance));
+  const Tensor& other = y.toTensor();
+  if (is_host_scalar(other))
+    return ask_range(x, range_close(dtype(x), number_in(other), tolerance));
+  // The tolerance moves with y, so one x does not make a range of y.
+  return {{.kind = Kind::kClose, .x = dtype(x), .y = dtype(other), .tolerance = tolerance},
+          {is_host_scalar(x) ? scalar_on(other.device(), x) : x, other}};
 }
 
 Question ask_logical(bool if_one, bool if_both, const Tensor& x, const c10::IValue& y,

@@ -26,6 +26,12 @@ void check_question(Name op, const Condition& condition, const Tensor& x, const 
 // Refuses a tolerance that is negative or NaN.
 void check_tolerance(Name op, Name argument, double tolerance);
 
+// Reads and checks the arguments rtol, atol and equal_nan.
+Tolerance tolerance_of(Name op, c10::ArrayRef<c10::IValue> arguments);
+
+// A 0-dim CPU tensor as a tensor on `device`, by a kernel's argument rather than by a transfer.
+Tensor scalar_on(at::Device device, const Tensor& scalar);
+
 // Numbers and 0-dim CPU tensors have gone into the predicate; `inputs` are the tensors left to
 // read. They broadcast to the shape of x and y together.
 struct Question {
@@ -37,6 +43,7 @@ struct Question {
 Question ask(const Condition& condition, const Tensor& x, const c10::IValue& y, double eps);
 Question ask_logical(bool if_one, bool if_both, const Tensor& x, const c10::IValue& y,
                      const at::Scalar& false_value);
+Question ask_close(const Tensor& x, const c10::IValue& y, const Tolerance& tolerance);
 Question ask_range(const Tensor& x, const KeyRange& range);
 
 }  // namespace strictops::binding

@@ -5,7 +5,10 @@ const void* strictops_backend() {
   static constexpr CpuBackend kBackend = {
       .copy = cpu::copy,
       .mask = cpu::mask,
-      .count = cpu::count,
+      .tally = cpu::tally,
+      .pack = cpu::pack,
+      .unpack = cpu::unpack,
+      .mismatch = cpu::mismatch,
       .transform = cpu::transform,
   };
   return &kBackend;

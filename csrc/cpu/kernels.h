@@ -7,7 +7,10 @@ namespace strictops::cpu {
 
 void copy(const Plan& plan, const Conversion& conversion, const Threads& threads);
 void mask(const Plan& plan, const Predicate& predicate, DType dtype, const Threads& threads);
-void count(const Plan& plan, const Predicate& predicate, int64_t* total, const Threads& threads);
+void tally(const Plan& plan, const Predicate& predicate, Tally kind, const Threads& threads);
+void pack(const Plan& plan, const Predicate& predicate, const Threads& threads);
+void unpack(const Plan& plan, int bits, DType dtype, const Threads& threads);
+void mismatch(const Plan& plan, const MismatchCall& call, const Threads& threads);
 void transform(const Plan& plan, const TransformCall& call, const Threads& threads);
 
 // Converts a row. Null where the bits stay as they are.

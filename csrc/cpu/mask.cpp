@@ -1,6 +1,7 @@
 // Row kernels for predicates.
 #include "cpu/kernels.h"
 #include "cpu/tuning.h"
+#include "cpu/widened.h"
 
 namespace strictops::cpu {
 namespace {
@@ -19,29 +20,6 @@ __attribute__((noinline)) void match_row(const Op op, uint8_t* out, const void* 
     for (int64_t i = 0; i < n; ++i) out[i] = op(x[i]);
   }
 }
-
-// A row of any dtype, seen a piece at a time as a type that holds it.
-template <class T>
-class Widened {
- public:
-  Widened(const void* row, DType dtype)
-      : row_(static_cast<const char*>(row)),
-        bytes_(size_of(dtype)),
-        widen_(converter({kDTypeOf<T>, dtype})) {}
-
-  const void* piece(int64_t first, int64_t n) {
-    const void* from = row_ + first * bytes_;
-    if (!widen_) return from;
-    widen_(stage_, &from, n, nullptr);
-    return stage_;
-  }
-
- private:
-  const char* row_;
-  int bytes_;
-  RowKernel::Function widen_;
-  alignas(kCacheLine) T stage_[kStageLength];
-};
 
 void match(void* out, const void* const* in, int64_t n, const void* state) {
   const Predicate& predicate = *static_cast<const Predicate*>(state);

@@ -5,7 +5,10 @@ const void* strictops_backend() {
   static constexpr CudaBackend kBackend = {
       .copy = cuda::copy,
       .mask = cuda::mask,
-      .count = cuda::count,
+      .tally = cuda::tally,
+      .pack = cuda::pack,
+      .unpack = cuda::unpack,
+      .mismatch = cuda::mismatch,
       .transform = cuda::transform,
   };
   return &kBackend;

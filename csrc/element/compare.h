@@ -188,4 +188,40 @@ struct Within {
   }
 };
 
+struct Tolerance {
+  double rtol, atol;
+  bool equal_nan;
+};
+
+// X is a built-in type of 4 or 8 bytes.
+template <class X>
+STRICTOPS_INLINE double magnitude_in_float64(X x) {
+  return fabs(kIsInt64<X> ? detail::integer_to_double(x) : double(x));
+}
+
+template <class X, class Y>
+STRICTOPS_INLINE bool both_finite(X x, Y y) {
+  return (kIsInteger<X> || fabs(double(x)) < INFINITY) &
+         (kIsInteger<Y> || fabs(double(y)) < INFINITY);
+}
+
+template <class XType, class YType>
+struct Close {
+  using X = XType;
+  using Y = YType;
+  Tolerance tolerance;
+
+  STRICTOPS_INLINE bool operator()(X x, Y y) const {
+    // An infinite rtol times 0 is NaN, and equal values are close even then.
+    const double allowed =
+        greater(fma(tolerance.rtol, magnitude_in_float64(y), tolerance.atol), 0.0);
+    bool close = (distance(x, y) <= allowed) & both_finite(x, y);
+    if constexpr (kIsFloating<X> && kIsFloating<Y>) {
+      const double a = x, b = y;
+      close |= (a == b) | (tolerance.equal_nan & (a != a) & (b != b));
+    }
+    return close;
+  }
+};
+
 }  // namespace strictops

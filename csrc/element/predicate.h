@@ -6,7 +6,7 @@
 namespace strictops {
 
 struct Predicate {
-  enum class Kind : uint8_t { kRange, kLogical, kOrder, kAbsOrder, kWithin };
+  enum class Kind : uint8_t { kRange, kLogical, kOrder, kAbsOrder, kWithin, kClose };
 
   Kind kind;
   DType x, y;
@@ -15,6 +15,7 @@ struct Predicate {
   uint8_t outcomes;           // kOrder, kAbsOrder
   double eps;                 // kWithin
   bool invert;                // kWithin
+  Tolerance tolerance;        // kClose
 
   constexpr int inputs() const { return kind == Kind::kRange ? 1 : 2; }
 };
@@ -70,6 +71,7 @@ decltype(auto) visit_predicate(const Predicate& p, F&& f) {
   return visit_domains(p.x, p.y, [&]<class X, class Y>(Tag<X>, Tag<Y>) {
     if (p.kind == Kind::kOrder) return f(Compare<X, Y, false>(p.outcomes), std::true_type{});
     if (p.kind == Kind::kAbsOrder) return f(Compare<X, Y, true>(p.outcomes), std::true_type{});
+    if (p.kind == Kind::kClose) return f(Close<X, Y>{p.tolerance}, std::true_type{});
     return f(Within<X, Y>{p.eps, p.invert}, std::true_type{});
   });
 }

@@ -5,7 +5,10 @@
 from . import _fakes as _fakes
 from ._info import *
 from ._transform_functions import *
+from .closeness import *
 from .comparisons import *
 from .copying import *
 from .pairwise import *
+from .reductions import *
+from .testing import *
 from .transforms import *

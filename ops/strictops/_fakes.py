@@ -50,6 +50,41 @@ def _copy(dst: Tensor, src: Tensor, *, flat: bool, in_place: bool, **_options: o
     return dst if in_place else torch.empty_like(dst)
 
 
+def _new_beside(x: Tensor, y: object, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+    """A result on the device where `x` and `y` are compared."""
+    host = y if isinstance(y, Tensor) and x.device.type == "cpu" else x
+    return host.new_empty(shape, dtype=dtype)
+
+
+def _equal(x: Tensor, y: object, **_options: object) -> Tensor:
+    return _new_beside(x, y, (), torch.bool)
+
+
+def _check_closeness(op: str, x: Tensor, y: object, options: tuple[object, ...]) -> None:
+    """The checks of isclose, which takes the same arguments on one device."""
+    y = x.new_empty(y.shape, dtype=y.dtype) if isinstance(y, Tensor) else y
+    try:
+        torch.ops.strictops.isclose(x, y, *options)
+    except (TypeError, ValueError, RuntimeError) as error:
+        error.args = (str(error).replace("strictops.isclose", f"strictops.{op}"),)
+        raise
+
+
+def _allclose(x: Tensor, y: object, *options: object) -> Tensor:
+    _check_closeness("allclose", x, y, options)
+    return _equal(x, y)
+
+
+def _mismatch(x: Tensor, y: Tensor, *options: object) -> tuple[Tensor, ...]:
+    _check_closeness("mismatch", x, y, options)
+    results = ((2, torch.int64), (3, torch.int64), (3, torch.float64), (64, torch.int64))
+    return tuple(_new_beside(x, y, (length,), dtype) for length, dtype in results)
+
+
+torch.library.register_fake("strictops::allclose", _allclose)
+torch.library.register_fake("strictops::allclose.Scalar", _allclose)
+torch.library.register_fake("strictops::equal", _equal)
+torch.library.register_fake("strictops::mismatch", _mismatch)
 torch.library.register_fake("strictops::convert", _convert)
 for _name, _flat in (("copy", False), ("copy_flat", True)):
     torch.library.register_fake(f"strictops::{_name}_", partial(_copy, flat=_flat, in_place=True))

@@ -1,0 +1,183 @@
+// Masks of one bit an element.
+#include "element/bits.h"
+
+#include <algorithm>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include "cpu/kernels.h"
+#include "cpu/parallel.h"
+#include "cpu/tiling.h"
+
+namespace strictops::cpu {
+namespace {
+
+// The mask of one box, a byte an element, stays in the cache until it is packed.
+constexpr int64_t kBoxElements = 32 << 10;
+// Rows of a transposed input are cut this short, which leaves the box deep enough for whole lines.
+constexpr int64_t kTransposedBoxWidth = 256;
+
+constexpr Threads kThisThread = {
+    [](int64_t count, int64_t, Threads::Body body, void* context) { body(context, 0, count); }};
+
+template <class T>
+STRICTOPS_INLINE T load(const uint8_t* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+// Reads up to 7 bytes past the row.
+STRICTOPS_INLINE void pack_row(const uint8_t* answers, int64_t n, uint8_t* out) {
+#if defined(__AVX2__)
+  for (; n >= 32; n -= 32, answers += 32, out += 4) {
+    const uint32_t bits = _mm256_movemask_epi8(_mm256_slli_epi16(load<__m256i>(answers), 7));
+    std::memcpy(out, &bits, sizeof bits);
+  }
+#elif defined(__x86_64__)
+  for (; n >= 16; n -= 16, answers += 16, out += 2) {
+    const uint16_t bits = _mm_movemask_epi8(_mm_slli_epi16(load<__m128i>(answers), 7));
+    std::memcpy(out, &bits, sizeof bits);
+  }
+#endif
+  for (; n >= 8; n -= 8, answers += 8) *out++ = as_bits(load<uint64_t>(answers));
+  if (n > 0) *out = as_bits(load<uint64_t>(answers) & ~(~uint64_t(0) << 8 * n));
+}
+
+// Cuts a plan into boxes that start at whole bytes of the output, so that no two threads share one.
+class BoxPacker {
+ public:
+  BoxPacker(const Plan& plan, const Predicate& predicate)
+      : plan_(plan),
+        match_(matcher(predicate)),
+        inputs_(plan.operand_count - 1),
+        bits_(plan.operand[inputs_]),
+        // Rows of one element have lost their dimension.
+        first_outer_(bits_.stride[0] == 1) {
+    std::fill_n(extent_, plan.ndim, 1);
+    int64_t room = kBoxElements;
+    const auto grow = [&](int d, int64_t limit) {
+      room *= extent_[d];
+      extent_[d] = std::min({plan.size[d], limit, room > 8 ? room & -8 : room});
+      room /= extent_[d];
+    };
+    if (const int transposed = transposed_operand(plan); transposed >= 0) {
+      grow(0, kTransposedBoxWidth);
+      grow(densest_dim(plan, transposed), room);
+    }
+    for (int d = 0; d < plan.ndim; ++d) {
+      if (room > 1) grow(d, kBoxElements);
+      count_ *= ceil_div(plan.size[d], extent_[d]);
+    }
+  }
+
+  int64_t count() const { return count_; }
+
+  void run(int64_t index, uint8_t* answers) const {
+    Plan box;
+    box.ndim = plan_.ndim;
+    box.operand_count = inputs_ + 1;
+    box.operand[0].data = reinterpret_cast<char*>(answers);
+    box.operand[0].bytes = 1;
+    std::copy_n(plan_.operand, inputs_, box.operand + 1);
+    int64_t size[kMaxDims], area = 1, bit = 0;
+    for (int d = 0; d < plan_.ndim; ++d) {
+      const int64_t boxes = ceil_div(plan_.size[d], extent_[d]), start = index % boxes * extent_[d];
+      index /= boxes;
+      size[d] = lesser(extent_[d], plan_.size[d] - start);
+      box.operand[0].stride[d] = 0;
+      box.narrow(d, start, size[d]);
+      box.operand[0].stride[d] = area;
+      area *= size[d];
+      bit += start * bits_.stride[d];
+    }
+    merge_dims(box);
+    run_elementwise(box, match_, kThisThread);
+    std::memset(answers + area, 0, 8);
+    pack_rows(size, greater(plan_.ndim - 1, first_outer_), answers,
+              reinterpret_cast<uint8_t*>(bits_.data) + bit / 8);
+  }
+
+ private:
+  // Returns the answers after those used.
+  const uint8_t* pack_rows(const int64_t* size, int dim, const uint8_t* answers,
+                           uint8_t* out) const {
+    const int64_t width = first_outer_ ? size[0] : 1;
+    const int64_t steps = dim < plan_.ndim ? size[dim] : 1;
+    const int64_t pitch = dim < plan_.ndim ? bits_.stride[dim] / 8 : 0;
+    if (dim > first_outer_) {
+      for (int64_t j = 0; j < steps; ++j)
+        answers = pack_rows(size, dim - 1, answers, out + j * pitch);
+      return answers;
+    }
+    for (int64_t j = 0; j < steps; ++j) pack_row(answers + j * width, width, out + j * pitch);
+    return answers + steps * width;
+  }
+
+  const Plan& plan_;
+  const RowKernel match_;
+  const int inputs_;
+  const Operand& bits_;
+  const int first_outer_;
+  int64_t extent_[kMaxDims];
+  int64_t count_ = 1;
+};
+
+// Each value of four bits, as four elements. Unlike a table of bytes, it is quick to fill.
+template <class U>
+struct Nibbles {
+  U elements[16][4];
+
+  explicit Nibbles(U one) {
+    for (int nibble = 0; nibble < 16; ++nibble) {
+      for (int k = 0; k < 4; ++k) elements[nibble][k] = nibble >> k & 1 ? one : 0;
+    }
+  }
+
+  void unpack(const Patch out, const Patch in, int bits) const {
+    constexpr int kHalf = sizeof elements[0];
+    for (int64_t j = 0; j < in.height; ++j) {
+      const uint8_t* from = reinterpret_cast<const uint8_t*>(in.row(j));
+      char* to = out.row(j);
+      if (bits == 8 && in.has_dense_rows() && out.across.steps_by(2 * kHalf)) {
+        for (int64_t i = 0; i < in.width; ++i, to += 2 * kHalf) {
+          const uint8_t byte = from[i];
+          std::memcpy(to, elements[byte & 15], kHalf);
+          std::memcpy(to + kHalf, elements[byte >> 4], kHalf);
+        }
+        continue;
+      }
+      for (int64_t i = 0; i < in.width; ++i) {
+        const uint8_t byte = from[in.across[i]];
+        U* first = reinterpret_cast<U*>(to + out.across[i]);
+        for (int k = 0; k < bits; ++k) first[k] = elements[byte >> k & 1][0];
+      }
+    }
+  }
+};
+
+}  // namespace
+
+void pack(const Plan& plan, const Predicate& predicate, const Threads& threads) {
+  const BoxPacker packer(plan, predicate);
+  const int64_t grain = greater<int64_t>(kBytesPerTask / (kBoxElements * plan.operand[0].bytes), 1);
+  parallel_for(threads, packer.count(), grain, [&](int64_t begin, int64_t end) {
+    alignas(kCacheLine) uint8_t answers[kBoxElements + 8];
+    for (int64_t index = begin; index < end; ++index) packer.run(index, answers);
+  });
+}
+
+void unpack(const Plan& plan, int bits, DType dtype, const Threads& threads) {
+  const Tiling tiling(plan);
+  visit_size(size_of(dtype), [&]<class U>(Tag<U>) {
+    const Nibbles<U> nibbles(U(bits_of_one(dtype)));
+    parallel_for(threads, tiling.count(), tiling.grain(bits), [&](int64_t begin, int64_t end) {
+      tiling.walk(begin, end,
+                  [&](const Tile& tile) { nibbles.unpack(tile.patch[0], tile.patch[1], bits); });
+    });
+  });
+}
+
+}  // namespace strictops::cpu

@@ -1,0 +1,217 @@
+// Counts and verdicts, through a mask that never leaves the cache.
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <mutex>
+
+#include "cpu/gather.h"
+#include "cpu/kernels.h"
+#include "cpu/parallel.h"
+
+namespace strictops::cpu {
+namespace {
+
+// Up to this many totals, each thread has a copy of them all on its stack.
+constexpr int kPrivateTotals = 4096;
+// A dimension that can be cut into this many shares keeps any pool of threads evenly busy.
+constexpr int64_t kEnoughShares = 512;
+
+// Each answer is 0 or 1, so words of them add up without a carry between bytes.
+int64_t sum_of(const uint8_t* answers, int64_t n) {
+  constexpr int64_t kMostWords = 248;
+  constexpr uint64_t kEvenBytes = 0x00ff00ff00ff00ff;
+  int64_t sum = 0;
+  while (n >= 8) {
+    const int64_t words = lesser(n / 8, kMostWords);
+    uint64_t lanes = 0;
+    for (int64_t i = 0; i < words; ++i) {
+      uint64_t word;
+      std::memcpy(&word, answers + 8 * i, 8);
+      lanes += word;
+    }
+    sum += ((lanes & kEvenBytes) + (lanes >> 8 & kEvenBytes)) * 0x0001000100010001 >> 48;
+    answers += 8 * words;
+    n -= 8 * words;
+  }
+  for (int i = 0; i < (n & 7); ++i) sum += answers[i];
+  return sum;
+}
+
+template <Tally Kind>
+struct Totals {
+  using Total = std::conditional_t<Kind == Tally::kCount, int64_t, uint8_t>;
+  static constexpr Total kEmpty = Kind == Tally::kAll;
+
+  template <class Count>
+  STRICTOPS_INLINE static void update(Total& total, Count matches, Count seen) {
+    if constexpr (Kind == Tally::kCount) total += matches;
+    if constexpr (Kind == Tally::kAny) total |= matches != 0;
+    if constexpr (Kind == Tally::kAll) total &= matches == seen;
+  }
+
+  static Total& at(char* place) { return *reinterpret_cast<Total*>(place); }
+
+  static void update_across(const Patch out, char* row, const uint8_t* __restrict matches,
+                            uint8_t seen) {
+    if (out.across.steps_by(sizeof(Total))) {
+      for (int64_t i = 0; i < out.width; ++i) update((&at(row))[i], matches[i], seen);
+    } else {
+      for (int64_t i = 0; i < out.width; ++i) update(at(row + out.across[i]), matches[i], seen);
+    }
+  }
+
+  // Folds rows onto the first ones by halving, so that even short rows are added as long vectors.
+  static void update_columns(const Patch out, uint8_t* answers) {
+    for (int64_t left = out.height; left > 0;) {
+      const int64_t folded = left < 128 ? int64_t(std::bit_floor(uint64_t(left))) : left & -128;
+      int64_t rows = folded, seen = 1;
+      for (; rows % 2 == 0 && seen < 128; seen *= 2) {
+        rows /= 2;
+        const uint8_t* __restrict half = answers + rows * out.width;
+        for (int64_t i = 0; i < rows * out.width; ++i) answers[i] += half[i];
+      }
+      for (int64_t j = 0; j < rows; ++j)
+        update_across(out, out.data, answers + j * out.width, seen);
+      answers += folded * out.width;
+      left -= folded;
+    }
+  }
+
+  template <int Width>
+  static void update_short_rows(const Patch out, const uint8_t* __restrict answers) {
+    for (int64_t j = 0; j < out.height; ++j) {
+      uint8_t matches = 0;
+      for (int i = 0; i < Width; ++i) matches += answers[j * Width + i];
+      update((&at(out.data))[j], matches, uint8_t(Width));
+    }
+  }
+
+  // `answers` is dense, with the shape of `out`, and is used up.
+  static void update_tile(const Patch out, uint8_t* answers) {
+    const bool along_rows = out.across.steps_by(0);
+    const bool along_columns = out.height == 1 || out.down.steps_by(0);
+    if (along_rows && along_columns) {
+      const int64_t area = out.width * out.height;
+      return update(at(out.data), sum_of(answers, area), area);
+    }
+    if (along_columns) return update_columns(out, answers);
+    if (along_rows && out.down.steps_by(sizeof(Total))) {
+      if (out.width == 2) return update_short_rows<2>(out, answers);
+      if (out.width == 3) return update_short_rows<3>(out, answers);
+      if (out.width == 4) return update_short_rows<4>(out, answers);
+    }
+    for (int64_t j = 0; j < out.height; ++j, answers += out.width) {
+      if (along_rows) {
+        update(at(out.row(j)), sum_of(answers, out.width), out.width);
+      } else {
+        update_across(out, out.row(j), answers, 1);
+      }
+    }
+  }
+};
+
+// One thread's work on tile after tile. The totals may be a copy of the plan's, at `totals`.
+class TileCounter {
+ public:
+  using Update = void (*)(Patch out, uint8_t* answers);
+
+  TileCounter(const Plan& plan, const Predicate& predicate, Update update, void* totals)
+      : match_(matcher(predicate)),
+        update_(update),
+        out_(plan.operand_count - 1),
+        origin_(plan.operand[out_].data),
+        totals_(static_cast<char*>(totals)),
+        in_(0, out_) {}
+
+  void run(const Tiling& tiling, int64_t begin, int64_t end) {
+    tiling.walk(begin, end, [&](const Tile& tile) {
+      in_.load(tile);
+      for (int64_t j = 0; j < in_.rows; ++j)
+        match_(answers_ + j * in_.length, in_.at(j), in_.length);
+      Patch out = tile.patch[out_];
+      out.data = totals_ + (out.data - origin_);
+      update_(out, answers_);
+    });
+  }
+
+ private:
+  const RowKernel match_;
+  const Update update_;
+  const int out_;
+  char *const origin_, *const totals_;
+  InputRows in_;
+  alignas(kCacheLine) uint8_t answers_[kTransposedTileBytes];
+};
+
+// Only the inputs pass through a tile's buffers, so the width of a total must not shrink the tile.
+Tiling tiling_of(Plan plan) {
+  plan.operand[plan.operand_count - 1].bytes = plan.operand[0].bytes;
+  return Tiling(plan);
+}
+
+// With few totals, threads share out the tiles, and each has its own copy of the totals.
+template <Tally Kind>
+void tally_few(const Plan& plan, const Predicate& predicate, int64_t count,
+               const Threads& threads) {
+  using T = Totals<Kind>;
+  auto* const totals = &T::at(plan.operand[plan.operand_count - 1].data);
+  const bool is_verdict = Kind != Tally::kCount && count == 1;
+  std::atomic<bool> known = is_verdict && totals[0] != T::kEmpty;
+  std::mutex merging;
+  const Tiling tiling = tiling_of(plan);
+  const int64_t grain = tiling.grain(1);
+  parallel_for(threads, tiling.count(), grain, [&](int64_t begin, int64_t end) {
+    typename T::Total own[kPrivateTotals];
+    std::fill_n(own, count, T::kEmpty);
+    TileCounter counter(plan, predicate, T::update_tile, own);
+    for (; begin < end && !known.load(std::memory_order_relaxed); begin += grain) {
+      counter.run(tiling, begin, lesser(begin + grain, end));
+      if (is_verdict && own[0] != T::kEmpty) known.store(true, std::memory_order_relaxed);
+    }
+    const std::lock_guard lock(merging);
+    for (int64_t i = 0; i < count; ++i) T::update(totals[i], own[i], typename T::Total(1));
+  });
+}
+
+// With many, threads share out the totals: they cut the outermost kept dimension that is long.
+void tally_many(const Plan& plan, const Predicate& predicate, TileCounter::Update update,
+                const Threads& threads) {
+  const int out = plan.operand_count - 1;
+  // Along dimension 0, a thread takes whole cache lines.
+  const auto unit_of = [](int d) -> int64_t { return d == 0 ? kCacheLine : 1; };
+  int cut = 0;
+  for (int64_t d = 0, most = 0; d < plan.ndim; ++d) {
+    const int64_t shares = lesser(ceil_div(plan.size[d], unit_of(d)), kEnoughShares);
+    if (plan.operand[out].stride[d] == 0 || shares < most) continue;
+    cut = d;
+    most = shares;
+  }
+  const int64_t unit = unit_of(cut), size = plan.size[cut];
+  const int64_t grain = kBytesPerTask / (unit * plan.operand[0].bytes) / (plan.numel() / size);
+  parallel_for(threads, ceil_div(size, unit), greater<int64_t>(grain, 1),
+               [&](int64_t begin, int64_t end) {
+                 Plan share = plan;
+                 share.narrow(cut, begin * unit, lesser(end * unit, size) - begin * unit);
+                 merge_dims(share);
+                 const Tiling tiling = tiling_of(share);
+                 TileCounter(share, predicate, update, share.operand[out].data)
+                     .run(tiling, 0, tiling.count());
+               });
+}
+
+template <Tally Kind>
+void tally_as(const Plan& plan, const Predicate& predicate, const Threads& threads) {
+  const int64_t count = plan.span(plan.operand_count - 1) / sizeof(typename Totals<Kind>::Total);
+  if (count <= kPrivateTotals) return tally_few<Kind>(plan, predicate, count, threads);
+  tally_many(plan, predicate, Totals<Kind>::update_tile, threads);
+}
+
+}  // namespace
+
+void tally(const Plan& plan, const Predicate& predicate, Tally kind, const Threads& threads) {
+  if (kind == Tally::kCount) return tally_as<Tally::kCount>(plan, predicate, threads);
+  if (kind == Tally::kAny) return tally_as<Tally::kAny>(plan, predicate, threads);
+  tally_as<Tally::kAll>(plan, predicate, threads);
+}
+
+}  // namespace strictops::cpu
