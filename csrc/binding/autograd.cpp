@@ -93,18 +93,22 @@ void overwrite_tangent(const Tensor& tensor, const Tensor& tangent) {
   tensor._set_fw_grad(old.defined() ? old.copy_(tangent) : tangent, 0, /*is_inplace_op=*/true);
 }
 
-void check_overwritable(const Tensor& tensor) {
-  autograd::check_inplace(tensor, /*requires_grad=*/true);
-}
-
 void record(const Gradient& gradient, const Tensor& result, c10::ArrayRef<Tensor> inputs,
             c10::ArrayRef<Tensor> saved, std::vector<c10::IValue> constants) {
+  if (!requires_grad(inputs)) return;
+  autograd::set_history(result, make_node<Backward>(gradient, inputs, saved, std::move(constants)));
+}
+
+void record_overwrite(const Gradient& gradient, c10::ArrayRef<Tensor> inputs,
+                      c10::ArrayRef<Tensor> saved, std::vector<c10::IValue> constants,
+                      c10::function_ref<void()> write) {
+  if (!requires_grad(inputs)) return write();
+  autograd::check_inplace(inputs[0], /*requires_grad=*/true);
+  // Before the write. A view renews its history only when asked at a new version, and asking
+  // between the write and the rebase would leave it with the old one.
   auto node = make_node<Backward>(gradient, inputs, saved, std::move(constants));
-  if (result.is_same(inputs[0])) {
-    autograd::rebase_history(result, node);
-  } else {
-    autograd::set_history(result, node);
-  }
+  write();
+  autograd::rebase_history(inputs[0], node);
 }
 
 }  // namespace strictops::binding

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/core/ivalue.h>
+#include <c10/util/FunctionRef.h>
 
 #include <vector>
 
@@ -29,11 +30,14 @@ inline Tensor primal_of(const Tensor& tensor) {
 // Gives a tensor that was overwritten its new tangent, in place, so that its views see it too.
 void overwrite_tangent(const Tensor& tensor, const Tensor& tangent);
 
-// Refuses to overwrite a leaf that needs a gradient, and the views that autograd cannot follow.
-void check_overwritable(const Tensor& tensor);
-
-// Makes `result` a function of `inputs`. If it is inputs[0], the op has worked in place.
+// Makes a new `result` a function of `inputs`, if any of them needs a gradient.
 void record(const Gradient& gradient, const Tensor& result, c10::ArrayRef<Tensor> inputs,
             c10::ArrayRef<Tensor> saved, std::vector<c10::IValue> constants);
+
+// The same for write(), which overwrites inputs[0]. First refuses a leaf that needs a gradient,
+// and the views that autograd cannot follow.
+void record_overwrite(const Gradient& gradient, c10::ArrayRef<Tensor> inputs,
+                      c10::ArrayRef<Tensor> saved, std::vector<c10::IValue> constants,
+                      c10::function_ref<void()> write);
 
 }  // namespace strictops::binding

@@ -55,7 +55,7 @@ void differentiate_convert(Call& call) {
   call.redispatch_below_autograd();
   const Tensor& result = call.result();
   if (!is_differentiable(result)) return;
-  if (requires_grad(x)) record(kConvertGradient, result, x, {}, {x.scalar_type(), x.device()});
+  record(kConvertGradient, result, x, {}, {x.scalar_type(), x.device()});
   if (const Tensor tangent = tangent_of(x); tangent.defined()) {
     result._set_fw_grad(converted(tangent, result.scalar_type(), result.device()), 0,
                         /*is_inplace_op=*/false);
@@ -70,13 +70,16 @@ void differentiate_copy(Call& call, bool flat) {
   // Which source reaches a shared place is left open, so its gradient would be too.
   if (call[3].toBool() && in_place)
     check_no_self_overlap(call.name(), "dst, which needs a gradient,", dst);
-  if (records && in_place) check_overwritable(dst);
 
-  call.redispatch_below_autograd();
+  const std::vector<IValue> source_kind = {src.scalar_type(), src.device(), src.sym_sizes(), flat};
+  if (in_place) {
+    record_overwrite(kCopyGradient, {dst, src}, {}, source_kind,
+                     [&] { call.redispatch_below_autograd(); });
+  } else {
+    call.redispatch_below_autograd();
+    record(kCopyGradient, call.result(), {dst, src}, {}, source_kind);
+  }
   const Tensor& result = call.result();
-  if (records)
-    record(kCopyGradient, result, {dst, src}, {},
-           {src.scalar_type(), src.device(), src.sym_sizes(), flat});
   if (!has_tangent) return;
   const Tensor source = tangent_of(src);
   overwrite_tangent(result, source.defined() ? call_op(flat ? "_copy_flat" : "_copy", "",

@@ -1,5 +1,8 @@
 #include "binding/elementwise_op.h"
 
+#include <ATen/ops/zeros_like.h>
+
+#include "binding/autograd.h"
 #include "binding/backends.h"
 #include "binding/shapes.h"
 
@@ -66,6 +69,19 @@ Tensor run_out_of_place(const ElementwiseOp& op, const Call& call) {
   return result;
 }
 
+constexpr Gradient kStepGradient = {
+    "StrictCompareBackward", [](const std::vector<Tensor>& incoming, const std::vector<IValue>&) {
+      return std::vector{incoming[0].defined() ? at::zeros_like(incoming[0]) : Tensor()};
+    }};
+
+// A mask written over its input is a step function of it, as in torch.
+void differentiate_step_in_place(Call& call) {
+  const Tensor x = call.tensor(0);
+  record_overwrite(kStepGradient, x, {}, {}, [&] { call.redispatch_below_autograd(); });
+  if (const Tensor tangent = tangent_of(x); tangent.defined())
+    overwrite_tangent(x, at::zeros_like(tangent));
+}
+
 std::string schema(const std::string& name, const std::string& overload,
                    const std::string& positional, const std::string& keywords,
                    const std::string& last_keyword, const char* returns) {
@@ -101,6 +117,7 @@ void define(torch::Library& library, const ElementwiseOp& op) {
   define(library, form);
 
   if (!op.has_in_place) return;
+  if (!op.autograd) form.autograd = differentiate_step_in_place;
   form.schema =
       schema(op.name + "_", op.overload, "Tensor(a!)" + op.positional.substr(Name("Tensor").size()),
              op.keywords, "", "Tensor(a!)");

@@ -57,7 +57,7 @@ Tensor tangent(const Terms& terms, const IValue& name, const IValue& parameters)
 
 void run_and_record(Call& call, const Terms& terms, const IValue& name, const IValue& parameters) {
   call.redispatch_below_autograd();
-  if (requires_grad(terms)) record(kGradient, call.result(), terms, terms, {name, parameters});
+  record(kGradient, call.result(), terms, terms, {name, parameters});
   if (has_tangent(terms))
     call.result()._set_fw_grad(tangent(terms, name, parameters), 0, /*is_inplace_op=*/false);
 }
@@ -78,11 +78,9 @@ void differentiate_transform(Call& call, const std::string& name, int parameter_
   if (written < 0) return run_and_record(call, tensors, name, parameters);
 
   const Tensor& x = tensors[0];
-  const bool records = requires_grad(x);
-  if (records) check_overwritable(x);
   const Terms before = {x.clone()};
-  call.redispatch_below_autograd();
-  if (records) record(kGradient, x, x, before, {name, parameters});
+  record_overwrite(kGradient, x, before, {name, parameters},
+                   [&] { call.redispatch_below_autograd(); });
   if (has_tangent(before)) overwrite_tangent(x, tangent(before, name, parameters));
 }
 
