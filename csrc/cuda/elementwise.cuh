@@ -11,11 +11,11 @@
 namespace strictops::cuda {
 
 // An op with a long body sets `kPacks` lower, to keep its code and its registers in bounds.
-template <class Op>
-constexpr int kPacksOf = kPacksPerThread;
-template <class Op>
+template <class Op, int Length>
+constexpr int kPacksOf = lesser(kPacksPerThread, kElementsPerThread / Length);
+template <class Op, int Length>
   requires requires { Op::kPacks; }
-constexpr int kPacksOf<Op> = Op::kPacks;
+constexpr int kPacksOf<Op, Length> = Op::kPacks;
 
 template <class First, class... Rest>
 constexpr int kPackLength = lesser(First::kLongestPack, kPackLength<Rest...>);
@@ -32,17 +32,26 @@ struct Loaded {
                                     int operand, const uint32_t (&offset)[Packs]) {
     source.load(indexer.data[operand], offset, indexer.dim[0].stride[operand] == 0, packs);
   }
+
+  __device__ __forceinline__ auto joined() const {
+    return bit_cast<Pack<typename Source::Value, N * Packs>>(*this);
+  }
 };
 
+// An op takes one element of each input. Or, to branch only once, it takes all of a thread's.
 template <class Out, int N, int Packs, class Op, class Emit, class... Inputs>
 __device__ __forceinline__ void apply(const Op& op, const Emit& emit, const Inputs&... inputs) {
-  STRICTOPS_UNROLL
-  for (int p = 0; p < Packs; ++p) {
-    Pack<Out, N> results;
+  Pack<Pack<Out, N>, Packs> results;
+  if constexpr (requires { Op::kTakesPacks; }) {
+    results = bit_cast<decltype(results)>(op(inputs.joined()...));
+  } else {
     STRICTOPS_UNROLL
-    for (int k = 0; k < N; ++k) results.element[k] = op(inputs.packs[p].element[k]...);
-    emit(p, results);
+    for (int i = 0; i < N * Packs; ++i) {
+      results.element[i / N].element[i % N] = op(inputs.packs[i / N].element[i % N]...);
+    }
   }
+  STRICTOPS_UNROLL
+  for (int p = 0; p < Packs; ++p) emit(p, results.element[p]);
 }
 
 // Computes this thread's packs from element `first` on, and calls emit(element, offset, results)
@@ -76,7 +85,7 @@ __device__ __forceinline__ void compute_span(const Indexer<Operands>& indexer, u
                                              bool packed, const Op& op, const Emit& emit,
                                              const Sources&... sources) {
   constexpr std::make_integer_sequence<int, sizeof...(Sources)> kInputs;
-  constexpr int kScattered = lesser(kScatteredPerThread, Packs);
+  constexpr int kScattered = Packs == 1 ? 1 : lesser(kScatteredPerThread, N * Packs / 2);
   const uint32_t end = lesser(first + kBlockThreads * N * Packs, indexer.numel);
   if (packed && end % N == 0) {
     return compute_packs<Out, N, Packs>(indexer, first, op, emit, kInputs, sources...);
@@ -94,8 +103,8 @@ __global__ void __launch_bounds__(kBlockThreads)
     elementwise_kernel(const __grid_constant__ Indexer<Operands> indexer, const bool packed,
                        const __grid_constant__ Op op, const Sink sink, Sources... sources) {
   constexpr int kLength = kPackLength<Sink, Sources...>;
-  compute_span<typename Sink::Value, kLength, kPacksOf<Op>>(
-      indexer, blockIdx.x * (kBlockThreads * kLength * kPacksOf<Op>), packed, op,
+  compute_span<typename Sink::Value, kLength, kPacksOf<Op, kLength>>(
+      indexer, blockIdx.x * (kBlockThreads * kLength * kPacksOf<Op, kLength>), packed, op,
       [&](uint32_t, uint32_t offset, const auto& results) {
         sink.store(indexer.data[0] + offset, results);
       },
@@ -111,7 +120,7 @@ void launch_elementwise(const Plan& plan, const Stream& stream, const Op& op, co
   for_each_launch(plan, [&](const Plan& part) {
     const bool packed = part.operand[0].stride[0] != 0 && can_pack(part, kLength);
     launch(elementwise_kernel<1 + sizeof...(Sources), Op, Sink, Sources...>,
-           ceil_div<int64_t>(part.numel(), kBlockThreads * kLength * kPacksOf<Op>), stream,
+           ceil_div<int64_t>(part.numel(), kBlockThreads * kLength * kPacksOf<Op, kLength>), stream,
            Indexer<1 + sizeof...(Sources)>(part), packed, op, sink, sources...);
   });
 }

@@ -1,12 +1,10 @@
 // A copy whose input and output are dense along different dimensions. A block reads a tile in the
 // input's order into shared memory, then converts it and writes it in the output's order.
-//
-// There is one kernel for each pair of element sizes. It picks the dtypes with a branch that is
-// the same for the whole grid.
 #include "cuda/access.cuh"
 #include "cuda/indexer.cuh"
 #include "cuda/kernels.h"
 #include "cuda/launch.cuh"
+#include "cuda/pack_converter.cuh"
 
 namespace strictops::cuda {
 namespace {
@@ -99,39 +97,6 @@ __device__ __forceinline__ void read_tile(const Window& in, SharedTile<T>& tile)
   }
 }
 
-template <class Out, class In, int N>
-struct PackConverter {
-  const Pack<In, N>& in;
-  Pack<Out, N>& out;
-
-  template <class To, class From, Mode M>
-  __device__ __forceinline__ void operator()(Convert<To, From, M> op) const {
-    STRICTOPS_UNROLL
-    for (int k = 0; k < N; ++k) out.element[k] = bit_cast<Out>(op(bit_cast<From>(in.element[k])));
-  }
-
-  template <class To>
-  __device__ __forceinline__ void convert_to(const Conversion& conversion) const {
-#define X(id, From, ...)                    \
-  if constexpr (sizeof(From) == sizeof(In)) \
-    if (conversion.from == DType::id) return visit_mode<To, From>(conversion.mode, *this);
-    STRICTOPS_DTYPES(X)
-#undef X
-  }
-
-  __device__ __forceinline__ void run(const Conversion& conversion) const {
-    if constexpr (std::is_same_v<Out, In>) {
-      out = in;
-      if (conversion.to == conversion.from && conversion.mode == Mode::kDefault) return;
-    }
-#define X(id, To, ...)                     \
-  if constexpr (sizeof(To) == sizeof(Out)) \
-    if (conversion.to == DType::id) return convert_to<To>(conversion);
-    STRICTOPS_DTYPES(X)
-#undef X
-  }
-};
-
 template <class Out, class In>
 constexpr int kOutPack = kPackBytes / greater(sizeof(Out), sizeof(In));
 
@@ -160,8 +125,7 @@ __device__ __forceinline__ void write_tile(const Window& out, SharedTile<In>& ti
         values.element[k] = tile[out.has(at) ? at.along * tile_pitch + at.line : 0];
       }
     }
-    Pack<Out, N> results = {};
-    PackConverter<Out, In, N>{values, results}.run(plan.conversion);
+    const Pack<Out, N> results = PackConverter<Out, In>{plan.conversion}(values);
     if (plan.out.packed) {
       store_pack(out.address(start), results);
     } else {

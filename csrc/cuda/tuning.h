@@ -14,6 +14,9 @@ constexpr int kPackBytes = 16;
 // occupancy.
 constexpr int kPacksPerThread = 4;
 
+// Narrow elements take a register each once unpacked. With 64 of them, a kernel used over 128.
+constexpr int kElementsPerThread = 32;
+
 // A transform spends its registers on its formula, whose time also hides more of the latency.
 constexpr int kFormulaPacks = 2;
 
