@@ -1,0 +1,148 @@
+"""The value of every conversion, against the exact model."""
+
+import math
+import re
+
+import pytest
+import torch
+
+import exact
+import strictops
+from exact import DTYPES, name_of
+from samples import conversion_inputs
+
+pairs = pytest.mark.parametrize("target", DTYPES, ids=name_of)
+sources = pytest.mark.parametrize("source", DTYPES, ids=name_of)
+
+
+def options_for(target):
+    if target in exact.INTEGERS:
+        return [
+            (overflow, rounding) for overflow in (None, "wrap") for rounding in (None, "nearest")
+        ]
+    return [(None, None), ("saturate", None)]
+
+
+@sources
+@pairs
+def test_every_option_gives_the_exact_value(device, source, target):
+    bits = conversion_inputs(source)
+    x = exact.from_bits(bits, source, device)
+    values = [exact.decode(pattern, source) for pattern in bits]
+    for overflow, rounding in options_for(target):
+        if source == target:
+            expected = [exact.convert_bits(b, source, target, overflow, rounding) for b in bits]
+        elif rounding is None or source.is_floating_point:
+            expected = [
+                exact.encode(exact.convert(v, target, overflow, rounding), target) for v in values
+            ]
+        result = strictops.convert(x, target, overflow=overflow, rounding=rounding)
+        assert result.dtype == target
+        actual = exact.bits_of(result)
+        wrong = (
+            []
+            if actual == expected
+            else [
+                (v, hex(a), hex(e))
+                for v, a, e in zip(values, actual, expected, strict=True)
+                if a != e
+            ]
+        )
+        assert wrong[:5] == [], (overflow, rounding)
+
+
+@sources
+@pairs
+def test_error_counts_exactly_the_values_that_do_not_fit(device, source, target):
+    edges = [*(form.largest for form in exact.FORMATS.values()), math.inf, math.nan, 0, 0.5, 1]
+    edges += [464, 61440, 65520, 2**128 - 2**119, 2**128 - 2**103]
+    edges += [2**k - half for k in (7, 8, 15, 16, 31, 32, 63, 64) for half in (0, 0.5, -0.5, -1)]
+    x = exact.from_bits(exact.bits_near(edges, source, reach=2), source, device)
+    values = exact.values_of(x)
+    for rounding in (None, "nearest"):
+        refused = [
+            i
+            for i, v in enumerate(values)
+            if source != target and exact.is_refused(v, target, rounding)
+        ]
+        if refused:
+            dst = exact.from_bits([1] * len(x), target, device)
+            with pytest.raises(
+                ValueError, match=rf"has {len(refused)} value.*\({refused[0]},\)"
+            ) as error:
+                strictops.copy_(dst, x, overflow="error", rounding=rounding)
+            shown = re.search(r"first is (\S+)", str(error.value))[1]
+            assert repr(type(values[0])(shown)) == repr(values[refused[0]])
+            assert set(exact.bits_of(dst)) == {1}
+        rest = exact.from_bits(
+            [b for i, b in enumerate(exact.bits_of(x)) if i not in refused], source, device
+        )
+        checked = strictops.convert(rest, target, overflow="error", rounding=rounding)
+        expected = [
+            exact.convert_bits(b, source, target, None, rounding) for b in exact.bits_of(rest)
+        ]
+        assert exact.bits_of(checked) == expected
+
+
+def test_error_gives_the_first_index_in_row_major_order(device):
+    x = torch.zeros(300, 7, 500, device=device).permute(2, 0, 1)
+    x[499, 0, 0] = x[17, 299, 6] = x[17, 250, 3] = 1e6
+    with pytest.raises(ValueError, match=r"x has 3 values .* 1e\+06 at index \(17, 250, 3\)"):
+        strictops.convert(x, torch.float16, overflow="error")
+
+
+@pytest.mark.parametrize(
+    ("values", "source", "target", "options", "expected"),
+    [
+        ([math.nan, math.inf, -math.inf], torch.float32, torch.int32, {}, [0, 2**31 - 1, -(2**31)]),
+        ([-2, 256, 300], torch.float32, torch.uint8, {}, [0, 255, 255]),
+        ([500], torch.int32, torch.uint8, {"overflow": "wrap"}, [244]),
+        ([500], torch.int32, torch.int8, {"overflow": "wrap"}, [-12]),
+        ([500], torch.int32, torch.int8, {"overflow": "saturate"}, [127]),
+        ([2049 + 2**-30], torch.float64, torch.float16, {}, [2050]),
+        ([257 + 2**-30], torch.float64, torch.bfloat16, {}, [258]),
+        ([2**60 + 2**36 + 1], torch.int64, torch.float32, {}, [2**60 + 2**37]),
+        ([1e5, -math.inf], torch.float32, torch.float8_e4m3fn, {}, [448, -448]),
+        ([1e5, -math.inf], torch.float32, torch.float16, {"overflow": "saturate"}, [65504, -65504]),
+        ([0.5, 1.5, 2.5, -2.7], torch.float32, torch.int8, {"rounding": "nearest"}, [0, 2, 2, -3]),
+    ],
+)
+def test_known_values(device, values, source, target, options, expected):
+    x = torch.tensor(values, dtype=source, device=device)
+    assert strictops.convert(x, target, **options).tolist() == expected
+
+
+@sources
+def test_a_value_does_not_depend_on_its_place_in_a_row(device, source):
+    """One element at a time takes the scalar tails, and a whole row the vector bodies."""
+    x = exact.from_bits(conversion_inputs(source), source, device)[
+        :: max(1, len(conversion_inputs(source)) // 67)
+    ]
+    for target in DTYPES:
+        singly = [exact.bits_of(strictops.convert(value, target))[0] for value in x]
+        assert singly == exact.bits_of(strictops.convert(x, target))
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        torch.complex32,
+        torch.complex64,
+        torch.complex128,
+        torch.float8_e4m3fnuz,
+        torch.float8_e8m0fnu,
+        torch.float4_e2m1fn_x2,
+    ],
+    ids=name_of,
+)
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+def test_other_dtypes_copy_to_themselves(device, dtype):
+    raw = torch.randint(256, (70, 90, dtype.itemsize), dtype=torch.uint8, device=device)
+    x = raw.view(dtype)[..., 0]
+    for view in (lambda t: t, lambda t: t.transpose(0, 1), lambda t: t[::3, 1::2]):
+        result = strictops.convert(view(x), memory_format=torch.contiguous_format)
+        assert torch.equal(result[..., None].view(torch.uint8), view(raw))
+    with pytest.raises(TypeError, match="can only be copied to itself"):
+        strictops.convert(x, torch.float32)
+    with pytest.raises(TypeError, match="can only be copied to itself"):
+        strictops.convert(raw, dtype)
