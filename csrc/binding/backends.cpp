@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "binding/transfer.h"
+
 #if AT_PARALLEL_OPENMP && !defined(_OPENMP)
 #error "Without -fopenmp, at::parallel_for silently uses one thread"
 #endif
@@ -17,9 +19,9 @@ const CpuBackend* loaded_cpu_backend = nullptr;
 std::string cuda_library;
 
 // Each library is opened privately, so that code for one instruction set never serves another.
-const void* open_backend(const char* path) {
+const void* open_backend(const char* path, const char* symbol = "strictops_backend") {
   void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  void* entry = library ? dlsym(library, "strictops_backend") : nullptr;
+  void* entry = library ? dlsym(library, symbol) : nullptr;
   return entry ? reinterpret_cast<decltype(&strictops_backend)>(entry)() : nullptr;
 }
 
@@ -42,6 +44,16 @@ const CudaBackend& cuda_backend() {
     return static_cast<const CudaBackend*>(opened);
   }();
   return *backend;
+}
+
+transfer::Link& cuda_link() {
+  static const void* link = [] {
+    cuda_backend();
+    const void* opened = open_backend(cuda_library.c_str(), "strictops_link");
+    TORCH_CHECK(opened, "strictops cannot load its CUDA link: ", dlerror());
+    return opened;
+  }();
+  return *static_cast<transfer::Link*>(const_cast<void*>(link));
 }
 
 const Threads& torch_threads() {

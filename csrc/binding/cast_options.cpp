@@ -4,6 +4,7 @@
 
 #include "binding/copy.h"
 #include "binding/tally.h"
+#include "binding/transfer.h"
 
 namespace strictops::binding {
 namespace {
@@ -63,11 +64,14 @@ Conversion CastOptions::conversion(Name op, at::ScalarType to, at::ScalarType fr
   return {target, source, nearest_ ? Mode::kNearest : Mode::kDefault};
 }
 
-void CastOptions::check_values(Name op, Name argument, const Tensor& src, at::ScalarType to) const {
+void CastOptions::check_values(Name op, Name argument, const Tensor& src, at::ScalarType to,
+                               at::Device device) const {
   if (!raises_ || to == src.scalar_type() || src.numel() == 0) return;
   const DType from = *find_dtype(src.scalar_type());
   const KeyRange range = range_unrepresentable(from, *find_dtype(to), nearest_);
-  const int64_t count = is_empty(range, from) ? 0 : count_in(src, range);
+  if (is_empty(range, from)) return;
+  await_source(src, device);
+  const int64_t count = count_in(src, range);
   if (count == 0) return;
   std::vector<int64_t> index;
   const Tensor first = first_in(src, range, index).cpu();

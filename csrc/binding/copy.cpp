@@ -5,16 +5,13 @@
 
 #include "binding/backends.h"
 #include "binding/planning.h"
+#include "binding/transfer.h"
 
 namespace strictops::binding {
 namespace {
 
 // Shapes that no view can reconcile go through a buffer of at most this size.
 constexpr int64_t kFlatStagingBytes = 4 << 20;
-
-// Threads that write one place at once could leave it with some bytes from each.
-constexpr Threads kOneThread = {
-    [](int64_t count, int64_t, Threads::Body body, void* context) { body(context, 0, count); }};
 
 bool can_view(const Tensor& tensor, at::IntArrayRef shape) {
   return at::detail::computeStride(tensor.sizes(), tensor.strides(), shape).has_value();
@@ -59,10 +56,12 @@ void copy_flat_staged(const Tensor& dst, const Tensor& src, const Conversion& co
 
 void copy(const Tensor& dst, const Tensor& src, const Conversion& conversion, bool non_blocking) {
   if (dst.numel() == 0) return;
-  if (dst.device() != src.device()) return transfer(dst, src, conversion, non_blocking);
+  if (dst.device() != src.device()) {
+    return copy_pairs(Pair{dst, src, conversion}, completion_for(non_blocking));
+  }
   const SafePlan plan(dst, src);
   if (dst.is_cpu() && !dst.is_contiguous() && overlap_within(footprint_of(dst)) != Overlap::kNone) {
-    return cpu_backend().copy(plan, conversion, kOneThread);
+    return cpu_backend().copy(plan, conversion, transfer::kOneThread);
   }
   on_device(dst.device(),
             [&](auto& backend, const auto& place) { backend.copy(plan, conversion, place); });

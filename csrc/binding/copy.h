@@ -17,7 +17,8 @@ class CastOptions {
   // Refuses a pair of dtypes that cannot be converted, or that these options do not suit.
   Conversion conversion(Name op, at::ScalarType to, at::ScalarType from) const;
   // With overflow="error", refuses a source with a value that `to` cannot hold. Waits for its GPU.
-  void check_values(Name op, Name argument, const Tensor& src, at::ScalarType to) const;
+  void check_values(Name op, Name argument, const Tensor& src, at::ScalarType to,
+                    at::Device device) const;
 
  private:
   bool saturates_ = false, wraps_ = false, raises_ = false, nearest_ = false;
@@ -28,9 +29,5 @@ void copy(const Tensor& dst, const Tensor& src, const Conversion& conversion, bo
 // Pairs the elements of two shapes in row-major order.
 void copy_flat(const Tensor& dst, const Tensor& src, const Conversion& conversion,
                bool non_blocking);
-
-// copy() where the devices differ, and dst is not empty.
-void transfer(const Tensor& dst, const Tensor& src, const Conversion& conversion,
-              bool non_blocking);
 
 }  // namespace strictops::binding

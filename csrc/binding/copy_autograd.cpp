@@ -53,13 +53,28 @@ constexpr Gradient kCopyGradient = {"StrictCopyBackward", copy_gradients};
 void differentiate_convert(Call& call) {
   const Tensor x = call.tensor(0);
   call.redispatch_below_autograd();
-  const Tensor& result = call.result();
+  record_conversion(call.result(), x);
+}
+
+void record_conversion(const Tensor& result, const Tensor& x) {
   if (!is_differentiable(result)) return;
   record(kConvertGradient, result, x, {}, {x.scalar_type(), x.device()});
   if (const Tensor tangent = tangent_of(x); tangent.defined()) {
     result._set_fw_grad(converted(tangent, result.scalar_type(), result.device()), 0,
                         /*is_inplace_op=*/false);
   }
+}
+
+bool needs_gradient(const Tensor& dst, const Tensor& src) {
+  return dst.defined() && is_differentiable(dst) &&
+         (requires_grad({dst, src}) || tangent_of(dst).defined() || tangent_of(src).defined());
+}
+
+void refuse_gradient(Name op, Name arguments) {
+  C10_THROW_ERROR(Error,
+                  c10::str("strictops.", op, ": ", arguments,
+                           " needs a gradient, which this op does not record; use "
+                           "torch.no_grad() or detach(), or copy_, convert or convert_many"));
 }
 
 void differentiate_copy(Call& call, bool flat) {

@@ -5,10 +5,12 @@
 from . import _fakes as _fakes
 from ._info import *
 from ._transform_functions import *
+from .batches import *
 from .closeness import *
 from .comparisons import *
 from .copying import *
 from .pairwise import *
 from .reductions import *
 from .testing import *
+from .transfers import *
 from .transforms import *

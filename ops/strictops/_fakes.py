@@ -28,15 +28,29 @@ def _convert(
     return torch.empty_like(x, dtype=dtype, device=device, memory_format=memory_format)
 
 
-def _copy(dst: Tensor, src: Tensor, *, flat: bool, in_place: bool, **_options: object) -> Tensor:
-    op = "copy_flat_" if flat else "copy_"
-    _check_has_data(op, "src", src, dst.device)
+def _convert_many(
+    xs: list[Tensor],
+    dtype: torch.dtype | None = None,
+    *,
+    device: torch.device | None = None,
+    memory_format: torch.memory_format | None = None,
+    **_options: object,
+) -> list[Tensor]:
+    for index, x in enumerate(xs):
+        _check_has_data("convert_many", f"xs[{index}]", x, device or x.device)
+    return [_convert(x, dtype, device=device, memory_format=memory_format) for x in xs]
+
+
+def _check_pair(
+    op: str, dst_name: str, dst: Tensor, src_name: str, src: Tensor, *, flat: bool
+) -> None:
+    _check_has_data(op, src_name, src, dst.device)
 
     def check(fits: bool, expected: str) -> None:
         torch._check(
             fits,
             lambda: (
-                f"strictops.{op}: src has shape {list(src.shape)} and dst has shape "
+                f"strictops.{op}: {src_name} has shape {list(src.shape)} and {dst_name} has shape "
                 f"{list(dst.shape)}; expected {expected}"
             ),
         )
@@ -47,6 +61,10 @@ def _copy(dst: Tensor, src: Tensor, *, flat: bool, in_place: bool, **_options: o
         check(src.dim() <= dst.dim(), "src to broadcast to dst")
         for have, need in zip(reversed(src.shape), reversed(dst.shape), strict=False):
             check((have == 1) | (have == need), "src to broadcast to dst")
+
+
+def _copy(dst: Tensor, src: Tensor, *, flat: bool, in_place: bool, **_options: object) -> Tensor:
+    _check_pair("copy_flat_" if flat else "copy_", "dst", dst, "src", src, flat=flat)
     return dst if in_place else torch.empty_like(dst)
 
 
@@ -85,7 +103,21 @@ torch.library.register_fake("strictops::allclose", _allclose)
 torch.library.register_fake("strictops::allclose.Scalar", _allclose)
 torch.library.register_fake("strictops::equal", _equal)
 torch.library.register_fake("strictops::mismatch", _mismatch)
+
+
+def _copy_many(dsts: list[Tensor], srcs: list[Tensor], **_options: object) -> None:
+    if len(dsts) != len(srcs):
+        raise ValueError(
+            f"strictops.copy_many_: dsts has {len(dsts)} tensors and srcs has {len(srcs)}; "
+            "expected a source for each"
+        )
+    for index, (dst, src) in enumerate(zip(dsts, srcs, strict=True)):
+        _check_pair("copy_many_", f"dsts[{index}]", dst, f"srcs[{index}]", src, flat=False)
+
+
 torch.library.register_fake("strictops::convert", _convert)
+torch.library.register_fake("strictops::convert_many", _convert_many)
+torch.library.register_fake("strictops::copy_many_", _copy_many)
 for _name, _flat in (("copy", False), ("copy_flat", True)):
     torch.library.register_fake(f"strictops::{_name}_", partial(_copy, flat=_flat, in_place=True))
     torch.library.register_fake(f"strictops::_{_name}", partial(_copy, flat=_flat, in_place=False))
