@@ -50,6 +50,10 @@ struct Copy {
     return product;
   }
 
+  // Just past the last byte of each side.
+  const char* to_end() const { return to + to_bytes + reach(&Dim::to_stride); }
+  const char* from_end() const { return from + from_bytes + reach(&Dim::from_stride); }
+
   // Whether both sides are one run of memory, in the same order.
   bool is_dense() const {
     int64_t below = 1;
@@ -62,6 +66,13 @@ struct Copy {
   }
 
   bool is_memcpy() const { return conversion.keeps_bits() && is_dense(); }
+
+ private:
+  int64_t reach(int64_t Dim::* stride) const {
+    int64_t bytes = 0;
+    for (const Dim& dim : dims) bytes += (dim.size - 1) * (dim.*stride);
+    return bytes;
+  }
 };
 
 // For a destination that overlaps itself: threads that write one place at once could leave it with

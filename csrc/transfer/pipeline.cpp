@@ -10,21 +10,6 @@
 namespace strictops::transfer {
 namespace {
 
-// From the lowest byte of an operand, over all the copies, to just past the highest.
-std::pair<const char*, const char*> extent(std::span<const Copy> copies, bool written) {
-  const char *begin = written ? copies[0].to : copies[0].from, *end = begin;
-  for (const Copy& copy : copies) {
-    const char* first = written ? copy.to : copy.from;
-    int64_t span = written ? copy.to_bytes : copy.from_bytes;
-    for (const Copy::Dim& dim : copy.dims) {
-      span += (dim.size - 1) * (written ? dim.to_stride : dim.from_stride);
-    }
-    begin = std::min(begin, first, std::less());
-    end = std::max(end, first + span, std::less());
-  }
-  return {begin, end};
-}
-
 [[noreturn]] void refuse_capture(const std::string& what) {
   throw std::runtime_error(
       "strictops: a CUDA graph cannot capture " + what +
@@ -55,8 +40,7 @@ class Pipeline::Run {
     }
     pipeline_.drop_finished();
     if (from_host_ && !request_.pinned) {
-      const auto [begin, end] = extent(copies_, /*written=*/false);
-      pipeline_.await_writes(begin, end);
+      for (const Copy& copy : copies_) pipeline_.await_writes(copy.from, copy.from_end());
     }
     try {
       fork();
@@ -216,11 +200,13 @@ class Pipeline::Run {
     if (request_.blocking) return link_.synchronize(homes_.receiver);
     const bool writes_pageable = to_host_ && !request_.pinned;
     if (caller_is_host_ || (!writes_pageable && !request_.host_owner)) return;
-    Pending pending{link_.record(homes_.receiver), nullptr, nullptr, request_.host_owner};
-    if (writes_pageable)
-      std::tie(pending.written_begin, pending.written_end) = extent(copies_, /*written=*/true);
+    const Event done = link_.record(homes_.receiver);
     const std::lock_guard lock(pipeline_.mutex_);
-    pipeline_.pending_.push_back(std::move(pending));
+    if (!writes_pageable) {
+      return pipeline_.pending_.push_back({done, nullptr, nullptr, request_.host_owner});
+    }
+    for (const Copy& copy : copies_)
+      pipeline_.pending_.push_back({done, copy.to, copy.to_end(), request_.host_owner});
   }
 
   // Runs before the leases go back, and before the caller can free its tensors.

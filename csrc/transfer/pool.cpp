@@ -23,10 +23,10 @@ void Pool::Lease::Return::operator()(Buffer* buffer) const {
   pool->returned_.notify_all();
 }
 
-Pool::Shelf::iterator Pool::find_free(Shelf& shelf, const Want& want) {
+Pool::Shelf::iterator Pool::find_free(Shelf& shelf, const Want& want, bool only_own) {
   std::vector<Stream> busy;
   for (auto buffer = shelf.begin(); buffer != shelf.end(); ++buffer) {
-    if (buffer->leased) continue;
+    if (buffer->leased || (only_own && !is_same(buffer->home, want.home))) continue;
     // The lane runs in order, so to it this buffer is as good as free.
     if (!buffer->last_use || (!want.free_now && is_same(buffer->lane, want.lane))) return buffer;
     // A lane that has not reached one event has not reached its later ones.
@@ -75,13 +75,15 @@ Pool::Lease Pool::attempt(const Want& want, bool& may_grow, std::unique_lock<std
   const Tier& tier = *std::ranges::find_if(
       limits_.tiers, [&](const Tier& tier) { return tier.bytes >= want.bytes; });
   Shelf& shelf = shelves_[{want.device, tier.bytes}];
-  if (const auto free = find_free(shelf, want); free != shelf.end()) return lend(shelf, free, want);
 
   // A stream that is held up gets half the buffers at most, so that the others go on.
   const auto is_own = [&](const Buffer& buffer) { return is_same(buffer.home, want.home); };
   const int share = want.blocking ? lesser(kLanes + 1, tier.count / 2) : tier.count / 2;
-  if ((may_grow || shelf.empty()) && std::ssize(shelf) < tier.count &&
-      std::ranges::count_if(shelf, is_own) < share) {
+  const bool has_share = std::ranges::count_if(shelf, is_own) >= share;
+  const auto free = find_free(shelf, want, has_share);
+  if (free != shelf.end()) return lend(shelf, free, want);
+
+  if ((may_grow || shelf.empty()) && !has_share && std::ssize(shelf) < tier.count) {
     try {
       return grow(shelf, tier.bytes, want, lock);
     } catch (...) {
@@ -92,9 +94,10 @@ Pool::Lease Pool::attempt(const Want& want, bool& may_grow, std::unique_lock<std
     }
   }
   if (want.free_now) return {};
-  auto next = std::ranges::find_if(
-      shelf, [&](const Buffer& buffer) { return !buffer.leased && is_own(buffer); });
-  if (next == shelf.end()) next = std::ranges::find(shelf, false, &Buffer::leased);
+  // Only a stream with no buffer of its own queues behind another, which may be held up.
+  const bool has_own = std::ranges::any_of(shelf, is_own);
+  const auto next = std::ranges::find_if(
+      shelf, [&](const Buffer& buffer) { return !buffer.leased && is_own(buffer) == has_own; });
   return next == shelf.end() ? Lease() : lend(shelf, next, want);
 }
 

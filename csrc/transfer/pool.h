@@ -72,7 +72,7 @@ class Pool {
   // From the least recently taken.
   using Shelf = std::list<Buffer>;
 
-  Shelf::iterator find_free(Shelf& shelf, const Want& want);
+  Shelf::iterator find_free(Shelf& shelf, const Want& want, bool only_own);
   Lease lend(Shelf& shelf, Shelf::iterator buffer, const Want& want);
   Lease grow(Shelf& shelf, int64_t bytes, const Want& want, std::unique_lock<std::mutex>& lock);
   Lease attempt(const Want& want, bool& may_grow, std::unique_lock<std::mutex>& lock);

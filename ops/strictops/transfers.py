@@ -208,7 +208,20 @@ def _choose_streams(
     return list(streams.values())
 
 
-@torch._disable_dynamo
+def _start(
+    dst: Tensor, src: Tensor, stream: torch.cuda.Stream | None, options: tuple[Overflow, Rounding]
+) -> Transfer:
+    _check_stream("copy_async", stream)
+    ops._check_copy_async.default(dst, src, *options)
+    job = _Job(dst, src, _choose_streams(dst, src, stream), options)
+    _submit(_executors()[0], job.enqueue)
+    return Transfer(job, dst)
+
+
+# Only for use under torch.compile: its first call imports the compiler, which takes seconds.
+_start_outside_graph = torch._disable_dynamo(_start)
+
+
 def copy_async(
     dst: Tensor,
     src: Tensor,
@@ -224,11 +237,8 @@ def copy_async(
     Bad arguments raise here. A later failure, such as that of overflow="error", is raised by
     `wait`, or reported as unraisable if the handle is dropped. It records no gradient.
     """
-    _check_stream("copy_async", stream)
-    ops._check_copy_async.default(dst, src, overflow, rounding)
-    job = _Job(dst, src, _choose_streams(dst, src, stream), (overflow, rounding))
-    _submit(_executors()[0], job.enqueue)
-    return Transfer(job, dst)
+    start = _start_outside_graph if torch.compiler.is_compiling() else _start
+    return start(dst, src, stream, (overflow, rounding))
 
 
 def release_staging() -> None:
