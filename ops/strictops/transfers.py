@@ -10,6 +10,7 @@ from functools import cache
 
 import torch
 from torch import Tensor
+from torch._compile import _disable_dynamo
 
 from ._native import ops
 from .copying import Overflow, Rounding
@@ -27,7 +28,6 @@ def _executors() -> tuple[ThreadPoolExecutor, ThreadPoolExecutor]:
 
 
 def _submit(executor: ThreadPoolExecutor, work: Callable[[], None]) -> None:
-    # Python is exiting, or has no more threads to give. The latter leaves the work in the queue.
     once = threading.Lock()
 
     def run() -> None:
@@ -37,6 +37,7 @@ def _submit(executor: ThreadPoolExecutor, work: Callable[[], None]) -> None:
     try:
         executor.submit(run)
     except RuntimeError:
+        # Python is exiting, or has no more threads to give. The latter leaves the work queued too.
         run()
 
 
@@ -44,6 +45,21 @@ def _submit(executor: ThreadPoolExecutor, work: Callable[[], None]) -> None:
 def _side_stream(device: torch.device, *, receives: bool) -> torch.cuda.Stream:
     """One for each direction, since the link carries both at once."""
     return torch.cuda.Stream(device)
+
+
+def _is_lazy(tensor: Tensor) -> bool:
+    return tensor.is_conj() or tensor.is_neg()
+
+
+def _tell_allocator(tensor: Tensor, stream: torch.cuda.Stream) -> None:
+    if tensor.device != stream.device:
+        return
+    # torch would resolve a lazy view into a temporary, and record that.
+    if _is_lazy(tensor):
+        tensor = torch.empty(0, dtype=torch.uint8, device=stream.device).set_(
+            tensor.untyped_storage()
+        )
+    tensor.record_stream(stream)
 
 
 class _Job:
@@ -95,11 +111,9 @@ class _Job:
     def _copy(self, dst: Tensor, src: Tensor) -> None:
         for stream in self._streams:
             for tensor in (dst, src):
-                if tensor.device == stream.device:
-                    tensor.record_stream(stream)
+                _tell_allocator(tensor, stream)
         # In place of a lazy view, torch hands the op a temporary, and reads that at once.
-        dst_is_kept = not (dst.is_conj() or dst.is_neg())
-        ops._run_copy_async.default(dst, src, *self._options, dst_is_kept)
+        ops._run_copy_async.default(dst, src, *self._options, dst_is_kept=not _is_lazy(dst))
 
     def _finish(self) -> None:
         self.await_gpu()
@@ -161,8 +175,8 @@ class Transfer:
         if job.failure is not None:
             job.is_reported = True
             raise job.failure
-        if stream is not None and self._dst.device == stream.device:
-            self._dst.record_stream(stream)
+        if stream is not None:
+            _tell_allocator(self._dst, stream)
         return self._dst
 
     def _check_process(self) -> None:
@@ -219,7 +233,7 @@ def _start(
 
 
 # Only for use under torch.compile: its first call imports the compiler, which takes seconds.
-_start_outside_graph = torch._disable_dynamo(_start)
+_start_outside_graph = _disable_dynamo(_start)
 
 
 def copy_async(

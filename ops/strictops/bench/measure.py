@@ -12,6 +12,8 @@ from pathlib import Path
 
 import torch
 
+import strictops
+
 from .row import Row, Run, Setup, Work
 
 # A sample shorter than this is a loop of calls.
@@ -57,7 +59,7 @@ def _plain_copy(device: torch.device, size: int, over_link: bool) -> tuple[Run, 
     return lambda: list(pool.map(copy_share, range(threads))), 2 * share * threads
 
 
-def _seconds(run: Run, calls: int, device: torch.device) -> float:
+def seconds_per_call(run: Run, calls: int, device: torch.device) -> float:
     if device.type == "cuda":
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         torch.cuda.synchronize()
@@ -77,10 +79,11 @@ def _median_seconds(
     runs: Mapping[str, Run], repeats: int, device: torch.device
 ) -> dict[str, float]:
     calls = {
-        name: int(_SAMPLE_SECONDS / _seconds(run, 1, device)) + 1 for name, run in runs.items()
+        name: int(_SAMPLE_SECONDS / seconds_per_call(run, 1, device)) + 1
+        for name, run in runs.items()
     }
     rounds = [
-        {name: _seconds(run, calls[name], device) for name, run in runs.items()}
+        {name: seconds_per_call(run, calls[name], device) for name, run in runs.items()}
         for _ in range(repeats)
     ]
     return {name: statistics.median(times[name] for times in rounds) for name in runs}
@@ -91,6 +94,10 @@ def _peak_resident_bytes() -> int:
 
 
 def _extra_bytes(run: Run, device: torch.device) -> dict[str, int]:
+    if device.type == "cuda":
+        # Or buffers that earlier calls left in a pool would not count.
+        strictops.release_staging()
+        torch._C._host_emptyCache()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     host = _peak_resident_bytes()
     if device.type == "cpu":

@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from functools import partial
 from itertools import product
-from unittest import mock
 
 import torch
 from torch import Tensor
@@ -13,7 +11,7 @@ from torch import Tensor
 import strictops
 
 from ..data import agrees, blank, ends, name_of, normal
-from ..measure import _seconds
+from ..measure import seconds_per_call
 from ..row import Row, Run, Setup, Work, bytes_of
 
 _CPU = torch.device("cpu")
@@ -26,7 +24,7 @@ def _fastest(setup: Setup, spellings: list[Run]) -> dict[str, Run]:
         return {}
 
     def best_seconds(run: Run) -> float:
-        return min(_seconds(run, 1, setup.device) for _ in range(3))
+        return min(seconds_per_call(run, 1, setup.device) for _ in range(3))
 
     return {"torch": min(spellings, key=best_seconds)}
 
@@ -38,9 +36,10 @@ def _is_right(dst: Tensor, src: Tensor) -> bool:
 
 
 def _link(setup: Setup, dst: Tensor, src: Tensor, wire: str = "") -> Work:
-    def ours() -> None:
-        with mock.patch.dict(os.environ, STRICTOPS_WIRE=wire) if wire else nullcontext():
-            strictops.copy_(dst, src)
+    def on_wire() -> None:
+        os.putenv("STRICTOPS_WIRE", wire)
+        strictops.copy_(dst, src)
+        os.putenv("STRICTOPS_WIRE", os.environ.get("STRICTOPS_WIRE", ""))
 
     def run_torch(first: Callable[[], Tensor], non_blocking: bool) -> None:
         dst.copy_(first(), non_blocking=non_blocking)
@@ -49,7 +48,7 @@ def _link(setup: Setup, dst: Tensor, src: Tensor, wire: str = "") -> Work:
     # In one call, or in two that convert before the link or after it.
     firsts = (lambda: src, lambda: src.to(dst.dtype), lambda: src.to(dst.device))
     return Work(
-        ours=ours,
+        ours=on_wire if wire else lambda: strictops.copy_(dst, src),
         peers=_fastest(setup, [partial(run_torch, *way) for way in product(firsts, (False, True))]),
         check=lambda: _is_right(dst, src),
         moved_bytes=min(dst.nbytes, src.nbytes),
