@@ -161,13 +161,14 @@ def differences(found: dict[str, str]) -> list[str]:
 
 def main(argv: list[str]) -> int:
     """Check each device, and return 1 if any result differs."""
-    present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    gpus = torch.cuda.device_count() if "cuda" in strictops.info().backends else 0
+    present = ["cpu", *(f"cuda:{index}" for index in range(gpus))]
     parser = argparse.ArgumentParser("python -m strictops verify", description=__doc__)
     parser.add_argument(
         "--device",
         action="append",
-        choices=[*present, "cuda"] if present[1:] else present,
-        help="may be repeated; default: the CPU and every GPU",
+        choices=[*present, "cuda"] if gpus else present,
+        help="may be repeated; default: the CPU, and every GPU if CUDA was built",
     )
     failed = False
     for device in parser.parse_args(argv).device or present:

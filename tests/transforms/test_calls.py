@@ -54,6 +54,23 @@ def test_every_spelling_gives_the_same_bits(name, dtype, device):
         assert torch.equal(bits(result), bits(want))
 
 
+@each_name
+@each_dtype
+def test_the_length_moves_no_bit(name, dtype, device):
+    x = (torch.randn(5000) * 2).to(device, dtype).requires_grad_()
+    incoming = x.detach().flip(0)
+
+    def forward_and_backward(part):
+        piece = x[part]
+        result = ordinary(name)(piece)
+        return bits(torch.stack([result, *torch.autograd.grad(result, piece, incoming[part])]))
+
+    whole = forward_and_backward(slice(None))
+    for length in (0, 1, 3, 15, 16, 17, 127, 129, 4095, 4097):
+        part = slice(length % 7, length % 7 + length)
+        assert torch.equal(forward_and_backward(part), whole[:, part]), length
+
+
 def test_gelu_takes_torchs_approximate(device):
     x = torch.linspace(-4, 4, 33, device=device)
     assert torch.equal(strictops.gelu(x, approximate="tanh"), strictops.gelu_tanh(x))
