@@ -1,4 +1,5 @@
 // Row kernels for predicates.
+#include "cpu/close_row.h"
 #include "cpu/kernels.h"
 #include "cpu/tuning.h"
 #include "cpu/widened.h"
@@ -13,6 +14,9 @@ __attribute__((noinline)) void match_row(const Op op, uint8_t* out, const void* 
   const auto* x = static_cast<const typename Op::X*>(in[0]);
   if constexpr (HasTwoInputs<Op>) {
     const auto* y = static_cast<const typename Op::Y*>(in[1]);
+    if constexpr (std::is_same_v<Op, Close<float, float>>) {
+      if (match_close_quickly(op.tolerance, out, x, y, n)) return;
+    }
 #pragma GCC ivdep
     for (int64_t i = 0; i < n; ++i) out[i] = op(x[i], y[i]);
   } else {

@@ -57,17 +57,30 @@ bool measure(const MismatchCall& call, const UlpScale scale, const X* x, const Y
   return true;
 }
 
-// The values are never NaN. Compilers vectorise a maximum only when it is spelled lane by lane.
+// The values are never NaN. Not knowing that, a compiler would not vectorise a plain loop.
 double greatest(const double* values, int64_t n) {
-  constexpr int kLanes = 16;
-  double lanes[kLanes] = {};
+#ifdef __AVX__
+  constexpr int kLanes = 4;
+#else
+  constexpr int kLanes = 2;
+#endif
+  constexpr int kChains = 4;
+  using Lanes = double __attribute__((vector_size(8 * kLanes)));
+  Lanes chains[kChains] = {};
   int64_t i = 0;
-  for (; i + kLanes <= n; i += kLanes) {
-#pragma GCC unroll 1
-    for (int k = 0; k < kLanes; ++k) lanes[k] = greater(lanes[k], values[i + k]);
+  while (i + kChains * kLanes <= n) {
+    STRICTOPS_UNROLL
+    for (int k = 0; k < kChains; ++k, i += kLanes) {
+      Lanes next;
+      std::memcpy(&next, values + i, sizeof next);
+      chains[k] = greater(chains[k], next);
+    }
   }
-  for (; i < n; ++i) lanes[0] = greater(lanes[0], values[i]);
-  return *std::max_element(lanes, lanes + kLanes);
+  const Lanes lanes = greater(greater(chains[0], chains[1]), greater(chains[2], chains[3]));
+  double most = 0;
+  for (int k = 0; k < kLanes; ++k) most = greater(most, lanes[k]);
+  for (; i < n; ++i) most = greater(most, values[i]);
+  return most;
 }
 
 // A piece fills few buckets, and a vector pass for each beats an increment for each element.

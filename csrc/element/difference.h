@@ -1,6 +1,8 @@
 // How far one value is from another, and the report that sums up many such pairs.
 #pragma once
 
+#include <initializer_list>
+
 #include "element/predicate.h"
 
 namespace strictops {

@@ -137,6 +137,23 @@ def test_the_tolerance_is_rounded_once(device):
     assert strictops.isclose(x, y, rtol, 2.0**-60)
 
 
+@pytest.mark.parametrize("scale", [1.0, 1e-38, 1e-42, 1e38])
+@pytest.mark.parametrize(
+    ("rtol", "atol"), [(0.3, 0), (0, 0.1), (1e-5, 1e-8), (3, 0.7), (1e-44, 0), (1e39, 0)]
+)
+def test_float32_pairs_at_the_bound(scale, rtol, atol, device):
+    atol *= scale
+    y = (torch.randn(40, 1, dtype=torch.float64) * scale).float()
+    bound = (y.double() - y.sign() * (atol + rtol * y.double().abs())).float()
+    x = (bound.view(torch.int32) + torch.tensor([-30, -2, -1, 0, 1, 2, 30]).int()).view(
+        torch.float32
+    )
+    # One pair a call, since a doubtful pair has its neighbours decided in float64 too.
+    for a, b in zip(x.reshape(-1, 1), y.expand_as(x).reshape(-1, 1), strict=True):
+        expected = exact_closeness.is_close(a.item(), b.item(), rtol, atol, False)
+        assert strictops.allclose(a.to(device), b.to(device), rtol, atol) is expected
+
+
 def test_subnormals_survive_flush_to_zero(device):
     x, y = exact.from_bits([3], torch.float64, device), exact.from_bits([1], torch.float64, device)
     torch.set_flush_denormal(True)
