@@ -37,6 +37,10 @@ def _draw_errors(axes: Axes, reports: dict[str, Mismatch]) -> None:
     worst = unequal[-_MOST_BARS:]
     errors = [error if (error := reports[name].max_abs) < math.inf else 0 for name in worst]
     axes.barh(range(len(worst)), errors, log=any(errors))
+    if any(errors):
+        # A decade of room shows the shortest bar, and puts a labelled tick on the axis.
+        axes.set_xlim(left=min(filter(None, errors)) / 10)
+        axes.tick_params("x", which="minor", labelbottom=False)
     axes.set_yticks(range(len(worst)), [_label(name, reports[name]) for name in worst], size=7)
     axes.set(
         xlabel="max |A - B|", title=f"Error by tensor: the worst {len(worst)} of {len(reports)}"
@@ -49,6 +53,7 @@ def _draw_histogram(axes: Axes, reports: dict[str, Mismatch]) -> None:
     ]
     used = max((bucket + 1 for bucket, count in enumerate(counts) if count), default=0)
     axes.bar([ulp_label(bucket) for bucket in range(used)], counts[:used], log=used > 0)
+    axes.set_ylim(bottom=0.5)
     axes.tick_params("x", labelrotation=90, labelsize=7)
     axes.set(xlabel="error in ULPs", ylabel="elements", title="All finite pairs")
 
