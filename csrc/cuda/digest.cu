@@ -113,17 +113,18 @@ __device__ __noinline__ void write_bits(const Digest& digest, const uint8_t* ans
   }
 }
 
-template <class... Sources>
-constexpr uint32_t kSpan = kBlockThreads * kPackLength<Sources...> * kPacksPerThread;
+template <class Op, class... Sources>
+constexpr uint32_t kSpan =
+    kBlockThreads * kPackLength<Sources...> * kPacksOf<Op, kPackLength<Sources...>>;
 
 template <int Operands, class Op, class... Sources>
 __global__ void __launch_bounds__(kBlockThreads)
     digest_kernel(const __grid_constant__ Indexer<Operands> indexer, const bool packed,
                   const __grid_constant__ Digest digest, const __grid_constant__ Op op,
                   Sources... sources) {
-  static_assert(kSpan<Sources...> / kBlockThreads < 255,
+  static_assert(kSpan<Op, Sources...> / kBlockThreads < 255,
                 "add_up() sums a thread's share in a byte");
-  __shared__ Pack<uint8_t, kSpan<Sources...>> answers;
+  __shared__ Pack<uint8_t, kSpan<Op, Sources...>> answers;
   __shared__ uint32_t sums[kBlockThreads];
   __shared__ bool known;
   if (digest.is_verdict) {
@@ -133,8 +134,8 @@ __global__ void __launch_bounds__(kBlockThreads)
     __syncthreads();
     if (known) return;
   }
-  const uint32_t advance = kSpan<Sources...> - digest.overlap, first = blockIdx.x * advance;
-  compute_span<uint8_t, kPackLength<Sources...>, kPacksPerThread>(
+  const uint32_t advance = kSpan<Op, Sources...> - digest.overlap, first = blockIdx.x * advance;
+  compute_span<uint8_t, kPackLength<Sources...>, kPacksOf<Op, kPackLength<Sources...>>>(
       indexer, first, packed, op,
       [&](uint32_t element, uint32_t, const auto& results) {
         store_pack(reinterpret_cast<char*>(answers.element) + (element - first), results);
@@ -170,7 +171,7 @@ void launch_digest(const Plan& plan, const Predicate& predicate, const Digest& d
           throw std::runtime_error("logical ops have no count, verdict or packed form");
         } else {
           launch(digest_kernel<sizeof...(Sources), Op, Sources...>,
-                 ceil_div<int64_t>(inputs.numel(), kSpan<Sources...> - digest.overlap), stream,
+                 ceil_div<int64_t>(inputs.numel(), kSpan<Op, Sources...> - digest.overlap), stream,
                  Indexer<sizeof...(Sources)>(inputs), can_pack(inputs, kPackLength<Sources...>),
                  digest, op, sources...);
         }
