@@ -32,7 +32,9 @@ std::vector<Tensor> copy_gradients(const std::vector<Tensor>& incoming,
   const IValue &type = state[2], &device = state[3];
   const std::vector<c10::SymInt> shape = state[4].toSymIntVector();
   if (/*flat=*/state[5].toBool()) {
-    gradient = gradient.reshape_symint(shape);
+    // Not reshape, which a sharded tensor can refuse.
+    const Tensor model = gradient.new_empty_symint(shape);
+    gradient = call_op("_copy_flat", "", {model, gradient, false, false, IValue(), IValue()});
   } else if (!same_shape(gradient.sym_sizes(), shape)) {
     // Summed in the wider dtype, and no narrower than float32.
     if (gradient.is_floating_point()) {
