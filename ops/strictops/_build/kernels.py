@@ -5,6 +5,7 @@ import platform
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 from .ninja import BuildError, Library, find_program
@@ -55,7 +56,10 @@ def user_flags(variable: str) -> list[str]:
 def _default_nvcc() -> str:
     if home := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
         return f"{home}/bin/nvcc"
-    return shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+    # Last, the one that `pip install cuda-toolkit[nvcc]` leaves among the Python packages.
+    places = ["/usr/local/cuda/bin", *(f"{folder}/nvidia/cu13/bin" for folder in sys.path)]
+    found = shutil.which("nvcc") or shutil.which("nvcc", path=os.pathsep.join(places))
+    return found or "/usr/local/cuda/bin/nvcc"
 
 
 def chosen_backends() -> list[str]:
@@ -108,12 +112,15 @@ def kernel_library(backend: str, source_root: Path) -> Library:
     if backend == "cuda":
         nvcc = find_program("NVCC", _default_nvcc(), "Install the CUDA toolkit, or set CUDA_HOME.")
         flags = ["-std=c++20", "-O3", "--fmad=false", "--expt-relaxed-constexpr"]
+        # pip's nvcc looks for the runtime in lib64, and has it in lib.
+        runtime = Path(nvcc[-1]).parent.parent / "lib"
+        search = [f"-L{runtime}"] if (runtime / "libcudart_static.a").exists() else []
         return Library(
             library_name(backend),
             [*sorted(source_root.glob("cuda/*.cu")), planner],
             [*nvcc, *_architectures()],
             [*flags, f"-Xcompiler={','.join(HOST_FLAGS)}"],
-            ["--cudart=static", "-Xlinker=--exclude-libs=ALL,-Bsymbolic"],
+            [*search, "--cudart=static", "-Xlinker=--exclude-libs=ALL,-Bsymbolic"],
         )
     flags = ["-std=c++20", "-O3", "-Wall", "-Wno-psabi", "-fno-trapping-math", *HOST_FLAGS]
     return Library(
