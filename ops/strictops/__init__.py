@@ -3,6 +3,7 @@
 # Each module's __all__ lists what it makes public.
 # ruff: noqa: F403
 from . import _fakes as _fakes
+from . import _rules as _rules
 from ._info import *
 from ._transform_functions import *
 from .batches import *

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ._native import Op
+from ._out import write_to
 
 
 def call_mask_op(
@@ -24,4 +25,4 @@ def call_mask_op(
             f"strictops.{name}: dtype is {dtype} but out is {out.dtype}; expected only one of them"
         )
     overload = op.Tensor_out if isinstance(y, Tensor) else op.Scalar_out
-    return overload(*arguments, out=out, **keywords)
+    return write_to(out, overload, *arguments, **keywords)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import _transform_functions
 from ._native import ops
+from ._out import write_to
 
 __all__ = ["TRANSFORMS", "Transform", "gelu", "gelu_", "transform_strict"]
 
@@ -46,7 +47,7 @@ def gelu(
     It is correctly rounded, or within 2 ULP in float64.
     """
     op = ops.gelu_tanh if _is_tanh("gelu", approximate) else ops.gelu
-    return op.default(x) if out is None else op.out(x, out=out)
+    return op.default(x) if out is None else write_to(out, op.out, x)
 
 
 def gelu_(x: Tensor, approximate: Literal["none", "tanh"] = "none") -> Tensor:

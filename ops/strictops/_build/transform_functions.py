@@ -15,6 +15,7 @@ _HEAD = '''"""Made from csrc/element/math/table.h by the build. Edit that table,
 from torch import Tensor
 
 from ._native import ops
+from ._out import write_to
 
 ROWS: list[tuple[str, int | None, tuple[str, ...], str]] = [
 {rows}
@@ -33,7 +34,7 @@ def {name}(x: Tensor{declared}, *, out: Tensor | None = None) -> Tensor:
     """
     if out is None:
         return ops.{name}.default(x{passed})
-    return ops.{name}.out(x{passed}, out=out)
+    return write_to(out, ops.{name}.out, x{passed})
 
 
 def {name}_(x: Tensor{declared}) -> Tensor:
