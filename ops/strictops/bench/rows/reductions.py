@@ -125,8 +125,8 @@ def _equal(setup: Setup) -> Work:
 
 
 def _report_by_torch(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
-    """Less than a Mismatch holds: no first index, no ULPs, and float32 arithmetic."""
-    x, y = x.flatten().float(), y.flatten().float()
+    """Less than a Mismatch holds: no first index, no ULPs, and float64 only for float64."""
+    x, y = (each.flatten().to(torch.promote_types(x.dtype, _SINGLE)) for each in (x, y))
     gap = (x - y).abs_().nan_to_num_(0, 0)
     return torch.count_nonzero(x != y), *gap.max(0), *(gap / y.abs()).nan_to_num_(0).max(0)
 
