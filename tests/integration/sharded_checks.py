@@ -177,8 +177,39 @@ def bad_calls_are_refused_on_every_rank(mesh):
         strictops.exp_(DTensor.from_local(plain, mesh, [Partial()] * mesh.ndim))
     with pytest.raises(RuntimeError, match="cannot be resized"):
         strictops.exp(x, out=spread(plain[:0], mesh, layouts(mesh)[0]))
+    with pytest.raises(TypeError, match="to_local"):
+        strictops.copy_async(x, x)
     assert bool(strictops.all_of(x, "lt", torch.tensor(2.0)))
     assert bool(strictops.all_of(x, "lt", 2**70))
+
+
+def a_shard_that_a_view_made_strided(mesh):
+    plain = torch.randn(2, 4, 8, generator=torch.Generator().manual_seed(0)).to(mesh.device_type)
+    x = spread(plain, mesh, [Shard(1), *[Replicate()] * (mesh.ndim - 1)]).reshape(8, 8)
+    whole = spread(plain.view(8, 8), mesh, [Replicate()] * mesh.ndim)
+
+    def run(x, y):
+        return [
+            strictops.exp(x),
+            strictops.lt(y, x),
+            strictops.count_if(x, "gt", 0, dim=1),
+            strictops.log_(x),
+        ]
+
+    report = strictops.mismatch(x, whole.abs())
+    results = [result.full_tensor() for result in run(x, -whole)]
+    assert report == strictops.mismatch(plain.view(8, 8), plain.view(8, 8).abs())
+    assert_same_bits(results, run(plain.view(8, 8).clone(), -plain.view(8, 8)))
+
+
+def a_rule_is_not_compiled(mesh):
+    graphs = []
+    eager = torch.compiler.disable(lambda x: torch.ops.strictops.exp(x), recursive=False)
+    program = torch.compile(
+        lambda x: eager(x), backend=lambda graph, _: graphs.append(graph) or graph
+    )
+    program(spread(torch.ones(4, 8), mesh, layouts(mesh)[0]))
+    assert graphs == []
 
 
 def autograd_notices_a_write(mesh):
@@ -218,6 +249,8 @@ OTHER_CHECKS = [
     one_element_on_one_rank_decides,
     a_tie_goes_to_the_first_index,
     bad_calls_are_refused_on_every_rank,
+    a_shard_that_a_view_made_strided,
+    a_rule_is_not_compiled,
     autograd_notices_a_write,
     a_rank_outside_the_mesh_does_nothing,
     compiled_forward_and_backward,

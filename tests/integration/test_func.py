@@ -199,6 +199,18 @@ def test_functionalize(case, device):
         assert_same_bits(results + tensors, case.caller()(*plain) + plain)
 
 
+def test_writes_to_views_under_grad_and_vmap(device):
+    def loss(x):
+        y = x * 1
+        strictops.exp_(y[1:])
+        strictops.copy_(y[:1], y[2:3])
+        return y.sum()
+
+    x = torch.zeros(4, device=device)
+    for derivative in (func.grad(loss), func.jacfwd(loss)):
+        assert func.vmap(derivative)(x[None]).tolist() == [[0, 1, 2, 1]]
+
+
 def test_a_mask_passes_through_grad_and_jvp(device):
     x = torch.tensor([-1.0, 2.0], device=device)
 

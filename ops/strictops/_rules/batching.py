@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C import _functorch
+from torch._compile import _disable_dynamo
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves
 
@@ -217,6 +218,8 @@ _RULES: dict[Family, Callable[[_Batch, OpOverload, Arguments], object]] = {
 }
 
 
+# Dynamo would otherwise compile a rule that it meets after a graph break.
+@_disable_dynamo
 def _kernel(name: str, family: Family, /, *args: object, **kwargs: object) -> object:
     op, level = find_op(name), _functorch.maybe_current_level()
     if level is None:

@@ -28,9 +28,15 @@ def moved_to(placement: Placement, dim: int) -> Placement:
     return Shard(dim)
 
 
-def _spec(mesh: DeviceMesh, placements: Sequence[Placement], model: Tensor) -> DTensorSpec:
+def _spec(
+    mesh: DeviceMesh, placements: tuple[Placement, ...], model: Tensor, like: DTensorSpec | None
+) -> DTensorSpec:
     meta = TensorMeta(model.shape, model.stride(), model.dtype)
-    return DTensorSpec(mesh, tuple(placements), tensor_meta=meta)
+    if like and like.placements == placements:
+        return replace(like, tensor_meta=meta)
+    # A strided shard that a view made is redistributed in another way than one of FSDP's.
+    as_order = None if like is None or like.use_strided_shard_as_shard_order else False
+    return DTensorSpec(mesh, placements, meta, use_strided_shard_as_shard_order=as_order)
 
 
 def _realigned(placement: Placement, old: Sequence[int], new: Sequence[int]) -> Placement:
@@ -65,26 +71,38 @@ class Distribution:
     mesh: DeviceMesh
     shape: Sequence[int]
     placements: tuple[Placement, ...]
+    leader: DTensorSpec | None = None
+    """That of the tensor that the others follow."""
 
     @staticmethod
     def following(
         op: OpOverload, tensors: dict[str, Tensor], only: Sequence[str] = ()
     ) -> "Distribution":
-        """For the shape that `tensors` broadcast to: as the largest is cut, and then the others."""
+        """For the shape that `tensors` broadcast to. Those that have it all lead the others."""
         mesh = _mesh_of(op, tensors)
         tensors = {name: tensors[name] for name in only or tensors}
         shapes = [tensor.shape for tensor in tensors.values()]
-        shape = shapes[0] if len(shapes) == 1 else torch.broadcast_shapes(*shapes)
+        shape = (
+            shapes[0]
+            if all(each == shapes[0] for each in shapes[1:])
+            else torch.broadcast_shapes(*shapes)
+        )
         placements: list[Placement] = [Replicate()] * mesh.ndim
         distributed = [tensor for tensor in tensors.values() if isinstance(tensor, DTensor)]
-        for tensor in sorted(distributed, key=lambda tensor: tensor.shape != shape):
+        distributed.sort(key=lambda tensor: tensor.shape != shape)
+        for tensor in distributed:
             # Cutting a dimension again would move what is already in place.
             taken = {None, *map(sharded_dim, placements)}
             for index, placement in enumerate(tensor.placements):
                 placement = _realigned(placement, tensor.shape, shape)
                 if placements[index].is_replicate() and sharded_dim(placement) not in taken:
                     placements[index] = placement
-        return Distribution(mesh, shape, tuple(placements))
+        cut = (
+            each._spec
+            for each in distributed
+            if not all(sharded_dim(p) is None for p in each.placements)
+        )
+        return Distribution(mesh, shape, tuple(placements), next(cut, None))
 
     @staticmethod
     def of_written(op: OpOverload, name: str, tensors: dict[str, Tensor]) -> "Distribution":
@@ -97,7 +115,7 @@ class Distribution:
                 f"strictops.{name_of(op)}: {name} has placements {written.placements}; expected "
                 "no partial one in a tensor that is written, so redistribute it first"
             )
-        return Distribution(mesh, written.shape, written.placements)
+        return Distribution(mesh, written.shape, written.placements, written._spec)
 
     @property
     def is_here(self) -> bool:
@@ -113,12 +131,14 @@ class Distribution:
         if isinstance(tensor, DTensor):
             local, current = tensor._local_tensor, tensor._spec
         else:
-            local, current = tensor, _spec(self.mesh, [Replicate()] * self.mesh.ndim, tensor)
-        placements = [_realigned(each, self.shape, tensor.shape) for each in self.placements]
-        wanted = DTensorSpec(self.mesh, tuple(placements), tensor_meta=current.tensor_meta)
-        return local if wanted == current else redistribute_local_tensor(local, current, wanted)
+            local, current = tensor, _spec(self.mesh, (Replicate(),) * self.mesh.ndim, tensor, None)
+        placements = tuple(_realigned(each, self.shape, tensor.shape) for each in self.placements)
+        if placements == current.placements:
+            return local
+        wanted = _spec(self.mesh, placements, tensor, self.leader)
+        return redistribute_local_tensor(local, current, wanted)
 
     def wrap(self, local: Tensor, model: Tensor, placements: Sequence[Placement] = ()) -> DTensor:
         """A DTensor with the shape and strides of `model`."""
-        spec = _spec(self.mesh, placements or self.placements, model)
+        spec = _spec(self.mesh, tuple(placements) or self.placements, model, self.leader)
         return DTensor(local, spec, requires_grad=False)

@@ -6,18 +6,19 @@ makes every rank refuse bad arguments before any of them waits for another.
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._compile import _disable_dynamo
 from torch._ops import OpOverload
 from torch.distributed import _functional_collectives as collectives
 from torch.distributed.tensor import DTensor, Placement, Replicate, Shard
 from torch.distributed.tensor._utils import compute_local_shape_and_global_offset
 from torch.utils._python_dispatch import _disable_current_modes
-from torch.utils._pytree import tree_map_only
 
 from .families import (
     Arguments,
@@ -33,15 +34,16 @@ from .families import (
 from .placements import Distribution, moved_to, sharded_dim
 
 
-def _on_meta(op: OpOverload, arguments: Arguments) -> Any:
-    def meta(tensor: Tensor) -> Tensor:
-        return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
+def _meta(value: object) -> object:
+    if isinstance(value, Tensor):
+        return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device="meta")
+    return [_meta(item) for item in value] if isinstance(value, list) else value
 
+
+def _on_meta(op: OpOverload, arguments: Arguments) -> Any:
     # A compiler that is tracing must not record this.
-    with _disable_current_modes():
-        return op(
-            **tree_map_only(Tensor, meta, {k: v for k, v in arguments.items() if k != "device"})
-        )
+    with _disable_current_modes() if torch._C._len_torch_dispatch_stack() else nullcontext():
+        return op(**{name: _meta(value) for name, value in arguments.items() if name != "device"})
 
 
 def _run(op: OpOverload, arguments: Arguments, where: Distribution, model: Tensor) -> Tensor:
@@ -221,8 +223,16 @@ _RULES: dict[Family, Callable[[OpOverload, Arguments], object]] = {
 }
 
 
+# Dynamo would otherwise compile a rule that it meets after a graph break.
+@_disable_dynamo
 def _handle(family: Family, op: OpOverload, args: Sequence[object], kwargs: Arguments) -> object:
     return _RULES[family](op, bind(op, args, kwargs))
+
+
+def _refuse_copy_async(*_args: object, **_kwargs: object) -> None:
+    raise TypeError(
+        "strictops.copy_async: got a DTensor; expected a plain tensor, as from to_local()"
+    )
 
 
 def register() -> None:
@@ -230,3 +240,4 @@ def register() -> None:
     handlers = DTensor._op_dispatcher._custom_op_handlers
     for name, family in registered_ops():
         handlers[find_op(name)] = partial(_handle, family)
+    handlers[find_op("_check_copy_async")] = _refuse_copy_async
