@@ -125,6 +125,19 @@ class BoxPacker {
   int64_t count_ = 1;
 };
 
+// Elements of one byte: shifts spread eight bits over a word, in a loop that vectorises.
+void unpack_to_bytes(const uint8_t* from, int64_t n, uint8_t one, char* __restrict to) {
+  const uint64_t ones = one * uint64_t(0x0101010101010101);
+  for (int64_t i = 0; i < n; ++i) {
+    uint64_t word = from[i];
+    word = (word | word << 28) & 0x0000000f0000000f;
+    word = (word | word << 14) & 0x0003000300030003;
+    word = (word | word << 7) & 0x0101010101010101;
+    word = ((word << 8) - word) & ones;
+    std::memcpy(to + 8 * i, &word, sizeof word);
+  }
+}
+
 // Each value of four bits, as four elements. Unlike a table of bytes, it is quick to fill.
 template <class U>
 struct Nibbles {
@@ -141,18 +154,21 @@ struct Nibbles {
     for (int64_t j = 0; j < in.height; ++j) {
       const uint8_t* from = reinterpret_cast<const uint8_t*>(in.row(j));
       char* to = out.row(j);
-      if (bits == 8 && in.has_dense_rows() && out.across.steps_by(2 * kHalf)) {
+      const bool dense = bits == 8 && in.has_dense_rows() && out.across.steps_by(2 * kHalf);
+      if (dense && sizeof(U) == 1) {
+        unpack_to_bytes(from, in.width, uint8_t(elements[1][0]), to);
+      } else if (dense) {
         for (int64_t i = 0; i < in.width; ++i, to += 2 * kHalf) {
           const uint8_t byte = from[i];
           std::memcpy(to, elements[byte & 15], kHalf);
           std::memcpy(to + kHalf, elements[byte >> 4], kHalf);
         }
-        continue;
-      }
-      for (int64_t i = 0; i < in.width; ++i) {
-        const uint8_t byte = from[in.across[i]];
-        U* first = reinterpret_cast<U*>(to + out.across[i]);
-        for (int k = 0; k < bits; ++k) first[k] = elements[byte >> k & 1][0];
+      } else {
+        for (int64_t i = 0; i < in.width; ++i) {
+          const uint8_t byte = from[in.across[i]];
+          U* first = reinterpret_cast<U*>(to + out.across[i]);
+          for (int k = 0; k < bits; ++k) first[k] = elements[byte >> k & 1][0];
+        }
       }
     }
   }
