@@ -56,7 +56,8 @@ def ramp(count, dtype):
 def test_every_pair_has_the_exact_bits(way, source):
     inputs = samples.conversion_inputs(source)
     bits = inputs[:: max(1, len(inputs) // 300)]
-    src = way[0](exact.from_bits(bits, source))
+    # Moved as bytes, since torch would turn every true byte of a bool into 1.
+    src = way[0](exact.from_bits(bits, source).view(torch.uint8)).view(source)
     for target in exact.DTYPES:
         dst = strictops.copy_(way[1](torch.zeros(len(bits), dtype=target)), src)
         assert exact.bits_of(dst) == [exact.convert_bits(b, source, target) for b in bits]
