@@ -8,9 +8,16 @@ import sys
 from pathlib import Path
 
 from setuptools import Distribution, find_packages, setup
-from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
+
+try:
+    from setuptools.command.bdist_wheel import bdist_wheel
+except ImportError:
+    # Without build isolation, pip does not install what the build requires.
+    sys.exit(
+        "strictops needs a newer setuptools to build. Run `pip install 'setuptools>=77' ninja`."
+    )
 
 ROOT = Path(__file__).resolve().parent
 SOURCE_ROOT = ROOT / "csrc"

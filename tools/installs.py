@@ -72,6 +72,8 @@ class Workspace:
         venv.create(self.environment, clear=True, symlinks=True, with_pip=True)
         self.borrow()
         options = [] if isolated else ["--no-build-isolation"]
+        if not isolated:
+            self.pip("install", "setuptools>=77", "ninja")
         self.pip("install", *options, self.requirement(source, options))
 
     def try_out(self) -> list[str]:
