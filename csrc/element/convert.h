@@ -29,8 +29,8 @@ STRICTOPS_INLINE F power_of_two(int exponent) {
 // least two bits fewer then acts as if on the original value.
 template <int Dropped, class U>
 STRICTOPS_INLINE U round_to_odd(U bits) {
-  constexpr U kLow = (U(1) << Dropped) - 1;
-  return (bits | ((bits & kLow) + kLow)) & ~kLow;
+  const U low = ((U{} + 1) << Dropped) - 1;  // U may be a vector.
+  return (bits | ((bits & low) + low)) & ~low;
 }
 
 // Exact.
@@ -148,8 +148,11 @@ STRICTOPS_INLINE To truncate_clamping(F x) {
     using Whole = std::conditional_t<(sizeof(To) < 4), int32_t, To>;
     return To(Whole(lesser(ordered, F(Range::kMax))));
   } else if constexpr (sizeof(To) == 8 && !kConvertsInt64) {
-    const To whole = To(truncate_wrapping(double(ordered)));
-    return double(ordered) >= power_of_two<double>(Range::kDigits) ? Range::kMax : whole;
+    // Not from `ordered`: the compiler would give its constant cases branches of their own.
+    const double wide = x;
+    const To whole = To(truncate_wrapping(wide));
+    const To under = wide < double(Range::kMin) ? Range::kMin : whole;
+    return wide >= power_of_two<double>(Range::kDigits) ? Range::kMax : under;
   } else {
     const bool over = ordered >= power_of_two<F>(Range::kDigits);
     const To whole = To(over ? F(0) : ordered);
@@ -172,7 +175,7 @@ STRICTOPS_INLINE To clamp_integer(From x) {
 template <class T>
 STRICTOPS_INLINE auto arithmetic(T x) {
   if constexpr (kIsBool<T>) {
-    return uint8_t(uint8_t(x) != 0);
+    return lesser(uint8_t(x), uint8_t(1));
   } else if constexpr (std::is_enum_v<T>) {
     return detail::widen_to_float(x);
   } else {

@@ -113,14 +113,16 @@ def test_known_values(device, values, source, target, options, expected):
 
 
 @sources
-def test_a_value_does_not_depend_on_its_place_in_a_row(device, source):
-    """One element at a time takes the scalar tails, and a whole row the vector bodies."""
-    x = exact.from_bits(conversion_inputs(source), source, device)[
-        :: max(1, len(conversion_inputs(source)) // 67)
-    ]
+def test_a_value_does_not_depend_on_its_neighbours(device, source):
+    """In a row of its own, a value takes any shortcut that others would bar, and the tail."""
+    x = exact.from_bits(conversion_inputs(source), source, device)
     for target in DTYPES:
-        singly = [exact.bits_of(strictops.convert(value, target))[0] for value in x]
-        assert singly == exact.bits_of(strictops.convert(x, target))
+        bits = exact.UNSIGNED[target.itemsize]
+        for part in x.split(4096):
+            rows = torch.empty(len(part), 130, dtype=target, device=device)[:, :129]
+            strictops.copy_(rows, part[:, None])
+            mixed = strictops.convert(part, target)[:, None].expand_as(rows)
+            assert torch.equal(rows.view(bits), mixed.view(bits)), target
 
 
 @pytest.mark.parametrize(
