@@ -41,6 +41,16 @@ STRICTOPS_INLINE double magnitude_of_sum(double a, double b, double c) {
   return fabs(c) < 0x1p200 ? fabs(outer.high + odd) : fabs(c);
 }
 
+// A double with the sign of the exact x - y.
+template <class I>
+STRICTOPS_INLINE double excess(I x, double y) {
+  const Halves parts = halves(x);
+  const double rounded = parts.high + parts.low;
+  const double rest = parts.low - (rounded - parts.high);
+  // Unless it is 0, the first term outweighs the second, so their sum cannot change its sign.
+  return (rounded - y) + rest * 0x1p-60;
+}
+
 }  // namespace detail
 
 // X and Y are one dtype, or two of int64, uint64 and double, or uint32 and int32.
@@ -61,15 +71,14 @@ STRICTOPS_INLINE Ordering order(X x, Y y) {
     const bool negative = y < 0;
     return {bool(!negative & (x < X(y))), bool(!negative & (x == X(y))),
             bool(negative | (x > X(y)))};
-  } else if constexpr (kIsInt64<X> && kIsFloating<Y>) {
-    const detail::Halves parts = detail::halves(x);
-    const double rounded = parts.high + parts.low;
-    const double rest = parts.low - (rounded - parts.high);
-    const double gap = rounded == y ? rest : rounded - y;
-    return {gap < 0, gap == 0, gap > 0};
+  } else if constexpr (kIsInteger<X> && std::is_unsigned_v<Y>) {
+    const bool negative = x < 0;
+    return {bool(negative | (Y(x) < y)), bool(!negative & (Y(x) == y)),
+            bool(!negative & (Y(x) > y))};
+  } else if constexpr (kIsFloating<Y>) {
+    return order(detail::excess(x, y), 0.0);
   } else {
-    const Ordering swapped = order(y, x);
-    return {swapped.greater, swapped.equal, swapped.less};
+    return order(0.0, detail::excess(y, x));
   }
 }
 
@@ -122,7 +131,7 @@ struct InRange {
   static constexpr U kSign = U(U(1) << (8 * sizeof(U) - 1));
   constexpr explicit InRange(const KeyRange& range)
       : keep(U(range.keep)),
-        flip(U(range.flip & range.keep & -(range.keep >> (8 * sizeof(U) - 1) & 1))),
+        flip(U(range.flip)),
         shift(U(range.low + kSign)),
         last(S(range.span + kSign)),
         invert(range.invert) {}
@@ -133,13 +142,36 @@ struct InRange {
   }
 };
 
+// The values of a dtype that equal one number, or their complement, as a cheaper test than InRange.
+// Such a range is one key, both zeros of a float, every true byte of a bool, or everything.
+template <class U>
+struct EqualTo {
+  U keep, bits;
+  bool invert;
+
+  constexpr explicit EqualTo(const KeyRange& range)
+      : keep(U(range.keep)), bits(0), invert(range.invert) {
+    if (range.span == 0) {
+      bits = U(range.low);
+    } else if (range.span == 1) {
+      keep = U(range.flip);
+    } else if (range.span == range.keep) {
+      keep = 0;
+    } else {
+      invert = !invert;
+    }
+  }
+
+  STRICTOPS_INLINE bool operator()(U x) const { return (U(x & keep) == bits) != invert; }
+};
+
 // and, or and xor differ only in their answers when one side is true, and when both are.
 template <class UX, class UY>
 struct Logical {
   using X = UX;
   using Y = UY;
-  InRange<UX> x_is_true;
-  InRange<UY> y_is_true;
+  EqualTo<UX> x_is_true;
+  EqualTo<UY> y_is_true;
   bool if_one, if_both;
 
   STRICTOPS_INLINE bool operator()(X x, Y y) const {
@@ -152,14 +184,15 @@ template <class XType, class YType, bool OfMagnitude>
 struct Compare {
   using X = XType;
   using Y = YType;
-  // Stored relative to the unordered outcome, which is the one with no flag of its own.
-  bool if_unordered, less_differs, equal_differs, greater_differs;
+  // One outcome needs no test, since it is what is left: unordered, or between integers, greater.
+  static constexpr bool kIsTotal = !kIsFloating<X> && !kIsFloating<Y>;
+  bool otherwise, less_differs, equal_differs, greater_differs;
 
   constexpr explicit Compare(uint8_t outcomes)
-      : if_unordered(outcomes & kUnordered),
-        less_differs(bool(outcomes & kLess) != if_unordered),
-        equal_differs(bool(outcomes & kEqual) != if_unordered),
-        greater_differs(bool(outcomes & kGreater) != if_unordered) {}
+      : otherwise(outcomes & (kIsTotal ? kGreater : kUnordered)),
+        less_differs(bool(outcomes & kLess) != otherwise),
+        equal_differs(bool(outcomes & kEqual) != otherwise),
+        greater_differs(bool(outcomes & kGreater) != otherwise) {}
 
   STRICTOPS_INLINE bool operator()(X x, Y y) const {
     Ordering is;
@@ -168,8 +201,8 @@ struct Compare {
     } else {
       is = order(x, y);
     }
-    return if_unordered ^
-           ((is.less & less_differs) | (is.equal & equal_differs) | (is.greater & greater_differs));
+    return otherwise ^ ((is.less & less_differs) | (is.equal & equal_differs) |
+                        (!kIsTotal & is.greater & greater_differs));
   }
 };
 

@@ -65,11 +65,16 @@ class NumberLine {
 
   KeyRange range(Key from, Key to) const {
     if (from >= to) return range_always(dtype_, false);
-    return {all_bits(dtype_), magnitude_bits, uint64_t(from), uint64_t(to - from - 1), false};
+    const uint64_t span = uint64_t(to - from - 1);
+    // On one side of zero, the bits themselves are in order, which makes a cheaper test.
+    if (from >= 0) return {all_bits(dtype_), 0, uint64_t(from), span, false};
+    if (to <= 0 && magnitude_bits)
+      return {all_bits(dtype_), 0, uint64_t(to - 1) ^ magnitude_bits, span, false};
+    return {all_bits(dtype_), magnitude_bits, uint64_t(from), span, false};
   }
 
   KeyRange range_of_magnitudes(Key from, Key to) const {
-    KeyRange result = range(from, to);
+    KeyRange result = range(greater<Key>(from, 0), to);
     result.keep = magnitude_bits;
     return result;
   }

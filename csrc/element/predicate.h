@@ -58,7 +58,7 @@ decltype(auto) visit_predicate(const Predicate& p, F&& f) {
   if (p.kind == Kind::kLogical) {
     return visit_size(size_of(p.x), [&]<class X>(Tag<X>) {
       return visit_size(size_of(p.y), [&]<class Y>(Tag<Y>) {
-        return f(Logical<X, Y>{InRange<X>(p.x_range), InRange<Y>(p.y_range), p.if_one, p.if_both},
+        return f(Logical<X, Y>{EqualTo<X>(p.x_range), EqualTo<Y>(p.y_range), p.if_one, p.if_both},
                  std::false_type{});
       });
     });

@@ -6,6 +6,8 @@
 namespace strictops::testing {
 
 inline Predicate draw_predicate() {
+  constexpr uint8_t kComparisons[] = {
+      kLess, kLess | kEqual, kGreater, kGreater | kEqual, kEqual, kLess | kGreater | kUnordered};
   const DType x = draw_dtype(), y = draw(0, 2) ? draw_dtype() : x;
   const auto range = [](DType dtype) {
     return range_ordered(dtype, draw(-1, 3), uint8_t(1 << draw(0, 2)));
@@ -17,7 +19,7 @@ inline Predicate draw_predicate() {
           .y_range = range(y),
           .if_one = bool(draw(0, 1)),
           .if_both = bool(draw(0, 1)),
-          .outcomes = uint8_t(draw(1, 14)),
+          .outcomes = kComparisons[draw(0, 5)],
           .eps = double(draw(0, 3)),
           .invert = bool(draw(0, 1))};
 }
