@@ -1,7 +1,10 @@
 #include "cpu/elementwise.h"
 
+#include <algorithm>
+
 #include "cpu/gather.h"
 #include "cpu/parallel.h"
+#include "cpu/streamer.h"
 
 namespace strictops::cpu {
 namespace {
@@ -27,6 +30,13 @@ bool gains_from_streaming(const Plan& plan) {
     if (plan.operand[i].data == plan.operand[0].data) return false;
   }
   return plan.numel() >= kStreamingBytes / bytes_per_element(plan);
+}
+
+// Where whole rows change places, scattered writes cost less than scattered reads: nothing waits.
+bool reads_in_order(const Plan& plan) {
+  const int64_t* stride = plan.operand[1].stride;
+  return plan.size[0] * plan.operand[0].bytes >= kCacheLine &&
+         std::count(stride, stride + plan.ndim, 0) == 0;
 }
 
 void run_one_row(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
@@ -72,20 +82,19 @@ class TileRunner {
 
   void store(const Patch& result, const Patch& out) {
     const int64_t row_bytes = out.width * out.bytes;
-    if (!streaming_ || !out.has_dense_rows() || row_bytes < 2 * kCacheLine)
-      return scatter(result, out);
-    for (int64_t j = 0; j < out.height; ++j) stream(out.row(j), result.row(j), row_bytes);
+    if (!streaming_ || !out.has_dense_rows() || row_bytes < kCacheLine) return scatter(result, out);
+    for (int64_t j = 0; j < out.height; ++j) streamer_.write(out.row(j), result.row(j), row_bytes);
   }
 
   void stream_row(const Patch& out, int64_t j) {
     char* row = out.row(j);
-    if (!kernel_.function) return stream(row, in_.patch[0].row(j), in_.length * out.bytes);
+    if (!kernel_.function) return streamer_.write(row, in_.patch[0].row(j), in_.length * out.bytes);
     char* piece = result_.blank(out).data;
     const int64_t step = kStreamedPieceBytes / out.bytes;
     for (int64_t i = 0; i < in_.length; i += step) {
       const int64_t n = lesser(step, in_.length - i);
       kernel_(piece, in_.at(j, i), n);
-      stream(row + i * out.bytes, piece, n * out.bytes);
+      streamer_.write(row + i * out.bytes, piece, n * out.bytes);
     }
   }
 
@@ -93,6 +102,7 @@ class TileRunner {
   const bool streaming_;
   InputRows in_;
   TileBuffer result_;
+  Streamer streamer_;
 };
 
 }  // namespace
@@ -100,11 +110,10 @@ class TileRunner {
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
   const bool streaming = gains_from_streaming(plan);
   if (!streaming && is_one_row(plan)) return run_one_row(plan, kernel, threads);
-  const Tiling tiling(plan);
+  const Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0);
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
     TileRunner runner(plan, kernel, streaming);
     tiling.walk(begin, end, [&](const Tile& tile) { runner.run(tile); });
-    if (streaming) finish_streaming();
   });
 }
 

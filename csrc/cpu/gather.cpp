@@ -1,9 +1,5 @@
 #include "cpu/gather.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 #include "cpu/transpose_block.h"
 #include "element/dtype.h"
 
@@ -40,6 +36,12 @@ STRICTOPS_INLINE void copy_row(char* to, const char* from, int64_t bytes) {
   std::memcpy(to + bytes - kChunk, from + bytes - kChunk, kChunk);
 }
 
+// Into L2. It may name memory outside the tensor, which does no harm.
+STRICTOPS_INLINE void prefetch(const char* from, int64_t bytes) {
+  for (int64_t at = -int64_t(uintptr_t(from) % kCacheLine); at < bytes; at += kCacheLine)
+    __builtin_prefetch(from + at, 0, 2);
+}
+
 // A step known at compile time lets the compiler use whole-vector loads and shuffles.
 template <class T, int Step>
 void gather_stepped(const Patch from, T* __restrict out) {
@@ -74,6 +76,11 @@ void gather_transposing(const Patch from, T* out) {
     const int64_t i = lesser(next_i, from.width - Block::kWidth);
     const char* column[Block::kWidth];
     for (int k = 0; k < Block::kWidth; ++k) column[k] = from.data + from.across[i + k];
+    // The columns are too many and too short for the hardware to see them coming.
+    for (int k = 0; k < Block::kWidth && !from.across.offsets; ++k) {
+      prefetch(column[k] + greater(Block::kWidth, kColumnsAhead) * from.across.stride,
+               from.height * sizeof(T));
+    }
     for (int64_t next_j = 0; next_j < from.height; next_j += Block::kHeight) {
       const int64_t j = lesser(next_j, from.height - Block::kHeight);
       Block::move(column, j * sizeof(T), reinterpret_cast<char*>(out + j * from.width + i), pitch);
@@ -149,37 +156,5 @@ void scatter(const Patch& from_rows, const Patch& to) {
     visit_element(to.bytes, [&]<class T>(Tag<T>) { scatter_one_by_one<T>(from_rows, to); });
   }
 }
-
-#ifdef __x86_64__
-
-void stream(char* to, const char* from, int64_t bytes) {
-  // A line that is written only in part goes through the cache.
-  const int64_t head = lesser<int64_t>(-uintptr_t(to) % kCacheLine, bytes);
-  if (head) std::memcpy(to, from, head);
-  int64_t done = head;
-  for (; done + kCacheLine <= bytes; done += kCacheLine) {
-#ifdef __AVX2__
-    for (int at = 0; at < kCacheLine; at += 32) {
-      _mm256_stream_si256(reinterpret_cast<__m256i*>(to + done + at),
-                          load<__m256i>(from + done + at));
-    }
-#else
-    for (int at = 0; at < kCacheLine; at += 16) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done + at), load<__m128i>(from + done + at));
-    }
-#endif
-  }
-  if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
-}
-
-void finish_streaming() { _mm_sfence(); }
-
-#else
-
-// Arm cores notice a run of whole-line writes by themselves.
-void stream(char* to, const char* from, int64_t bytes) { std::memcpy(to, from, bytes); }
-void finish_streaming() {}
-
-#endif
 
 }  // namespace strictops::cpu

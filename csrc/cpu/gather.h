@@ -9,10 +9,6 @@ namespace strictops::cpu {
 void gather(const Patch& from, char* buffer);
 void scatter(const Patch& from_rows, const Patch& to);
 
-// memcpy that bypasses the cache. Call finish_streaming() before another thread may read.
-void stream(char* to, const char* from, int64_t bytes);
-void finish_streaming();
-
 // Room for one operand's tile.
 class TileBuffer {
  public:

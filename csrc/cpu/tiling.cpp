@@ -4,7 +4,7 @@
 
 namespace strictops::cpu {
 
-Tiling::Tiling(const Plan& plan) : plan_(plan) {
+Tiling::Tiling(const Plan& plan, int leader) : plan_(plan) {
   int widest = 1, narrowest = 16;
   for (int i = 0; i < plan.operand_count; ++i) {
     widest = std::max(widest, plan.operand[i].bytes);
@@ -12,9 +12,9 @@ Tiling::Tiling(const Plan& plan) : plan_(plan) {
   }
   std::fill_n(extent_, plan.ndim, 1);
 
-  // Across follows operand 0. Down follows the operand that is transposed, if one is.
+  // Across follows operand 0, and down follows the leader.
   const int transposed = transposed_operand(plan);
-  const int leader = std::max(transposed, 0);
+  if (transposed >= 0) leader = transposed;
   const int crossing = transposed < 0 ? -1 : densest_dim(plan, transposed);
   int64_t area = kTileBytes / widest, width = area;
   if (transposed >= 0) {
@@ -23,7 +23,7 @@ Tiling::Tiling(const Plan& plan) : plan_(plan) {
       width = area / plan.size[crossing];
     } else {
       area = kTransposedTileBytes / widest;
-      width = kTransposedRowBytes / narrowest;
+      width = std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
     }
   }
   const auto is_whole = [&](const Side& side) {

@@ -38,7 +38,8 @@ struct Tile {
 
 class Tiling {
  public:
-  explicit Tiling(const Plan& plan);
+  // A tile takes its rows in the memory order of `leader`, or of an operand that is transposed.
+  explicit Tiling(const Plan& plan, int leader = 0);
   Tiling(const Tiling&) = delete;
 
   int64_t count() const { return count_; }

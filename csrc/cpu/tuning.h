@@ -15,7 +15,12 @@ constexpr int kTileBytes = 8 << 10;
 
 // A transposed tile needs runs of several cache lines in both directions, so it lives in L2.
 constexpr int kTransposedTileBytes = 64 << 10;
-constexpr int kTransposedRowBytes = 256;
+// Of rows from 64 to 512 bytes, these limits were best for 1-, 2- and 4-byte elements on Zen 3.
+constexpr int kTransposedRowBytes = 512;
+constexpr int kTransposedRowLength = 256;
+
+// How far a transpose prefetches. It gained a tenth to a third there.
+constexpr int kColumnsAhead = 16;
 
 // Shorter runs are not worth a vector move each: they are gathered through a table of offsets.
 constexpr int kShortRunBytes = 32;
