@@ -78,7 +78,9 @@ void differentiate_transform(Call& call, const std::string& name, int parameter_
   if (written < 0) return run_and_record(call, tensors, name, parameters);
 
   const Tensor& x = tensors[0];
-  const Terms before = {x.clone()};
+  // Not by clone(), which would read a storage that has been freed.
+  const Terms before = {
+      call_op("convert", "", {x, IValue(), IValue(), IValue(), false, IValue(), IValue()})};
   record_overwrite(kGradient, x, before, {name, parameters},
                    [&] { call.redispatch_below_autograd(); });
   if (has_tangent(before)) overwrite_tangent(x, tangent(before, name, parameters));
