@@ -1,5 +1,7 @@
 """The sweep and the error measure can be trusted: they hold the truth, and they see a fault."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,7 @@ from tools.accuracy.inputs import sample
 from tools.accuracy.truth import Truth, name_of, round_to
 from tools.sweep import __main__ as command
 from tools.sweep import checker
-from tools.sweep.sweep import INPUTS, Sweep
+from tools.sweep.sweep import INPUTS, RECORD, Sweep
 
 CHUNK = 1 << 16
 
@@ -93,3 +95,9 @@ def test_the_vectorised_error_is_the_references(dtype):
         want = np.array([reference.ulp_error(got, truth, name_of(dtype)) for got, truth in pairs])
         got = Truth.of_values(exact).errors(result)
         np.testing.assert_allclose(got.clip(max=1e9), want.clip(max=1e9), rtol=1e-9, atol=1e-9)
+
+
+def test_the_record_shows_every_function_swept_to_zero():
+    record = json.loads(RECORD.read_text())
+    outcomes = {name: (entry["checked"], entry["wrong"]) for name, entry in record.items()}
+    assert outcomes == dict.fromkeys(PLAIN, (INPUTS, 0))

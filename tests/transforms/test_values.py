@@ -62,7 +62,7 @@ def test_a_sample_of_float32_is_correctly_rounded(name, device):
 def test_the_hardest_float32_inputs_are_correctly_rounded(name, device):
     # Those of the other functions too: one that is exact has no hard inputs of its own.
     record = json.loads(RECORD.read_text())
-    own = record.get(name, {}).get("hardest", "").split()
+    own = record[name]["hardest"].split()
     others = [word for entry in record.values() for word in entry["hardest"].split()[:1]]
     values = [from_bits(int(word, 16)) for word in own + others]
     x = torch.tensor(values, dtype=torch.float32, device=device)
