@@ -125,9 +125,9 @@ Tensor ConvertArguments::new_result(const Tensor& x) const {
   const at::Device place = device.value_or(x.device());
   // Only into pinned memory can a GPU write while the host goes on.
   const bool pinned = non_blocking && x.is_cuda() && place.is_cpu();
-  return at::empty_like(
+  return with_huge_pages(at::empty_like(
       x, at::TensorOptions(type.value_or(x.scalar_type())).device(place).pinned_memory(pinned),
-      format);
+      format));
 }
 
 Conversion check_pair(Name op, Name dst_name, const Tensor& dst, Name src_name, const Tensor& src,
