@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 import strictops
 
-from . import report, rows
+from . import heap, report, rows
 from .measure import measure
 from .row import Row, Setup
 
@@ -88,6 +88,7 @@ def main(argv: list[str]) -> int:
     if device.type == "cuda" and device.index is not None:
         torch.cuda.set_device(device)
 
+    heap.keep_pages()
     setup = Setup(device, options.megabytes << 20, options.peers)
     results = [
         measure(row, setup, options.repeats) for row in tqdm(chosen, unit="row", disable=None)

@@ -14,10 +14,12 @@ import torch
 
 import strictops
 
+from . import heap
 from .row import Row, Run, Setup, Work
 
 # A sample shorter than this is a loop of calls.
 _SAMPLE_SECONDS = 2e-3
+_PAST_THE_CACHE = 100 << 20
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def _extra_bytes(run: Run, device: torch.device) -> dict[str, int]:
         # Or buffers that earlier calls left in a pool would not count.
         strictops.release_staging()
         torch._C._host_emptyCache()
+    heap.release_pages()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     host = _peak_resident_bytes()
     if device.type == "cpu":
@@ -128,8 +131,10 @@ def measure(row: Row, setup: Setup, repeats: int) -> Result:
     work.ours()
     correct = work.check()
     contenders = {"strictops": work.ours, **_working_peers(work)}
+    if row.on_fresh_pages:
+        contenders = {name: heap.on_fresh_pages(run) for name, run in contenders.items()}
     floor, floor_bytes = _plain_copy(setup.device, setup.working_bytes // 2, work.over_link)
-    has_floor = work.over_link or work.moved_bytes >= setup.working_bytes // 2
+    has_floor = work.over_link or work.moved_bytes >= _PAST_THE_CACHE
     times = _median_seconds(
         contenders | ({"floor": floor} if has_floor else {}), repeats, setup.device
     )

@@ -76,6 +76,10 @@ class Row:
     in_sample: bool = False
     needs_gpu: bool = False
 
+    @property
+    def on_fresh_pages(self) -> bool:
+        return self.group in ("new output", "whole job")
+
 
 def _is_array_dtype(tensor: Tensor) -> bool:
     return not tensor.is_floating_point() or (

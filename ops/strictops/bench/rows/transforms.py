@@ -65,7 +65,7 @@ def _forward(
 
 
 def _backward(name: str, dtype: torch.dtype, setup: Setup) -> Work:
-    """Through autograd, so every contender makes a new output."""
+    """Through autograd, so every contender allocates its output, on pages that exist."""
     x = _input(name, setup.count(dtype, dtype, dtype), dtype, setup).requires_grad_()
     incoming = normal(len(x), dtype, setup.device)
 
