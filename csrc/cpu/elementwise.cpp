@@ -59,7 +59,12 @@ void run_one_row(const Plan& plan, const RowKernel& kernel, const Threads& threa
 class TileRunner {
  public:
   TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming)
-      : kernel_(kernel), streaming_(streaming), in_(1, plan.operand_count) {}
+      : kernel_(kernel),
+        streaming_(streaming),
+        inputs_(plan.operand_count - 1),
+        in_(1, plan.operand_count) {
+    for (int i = 0; i < plan.operand_count; ++i) widest_ = greater(widest_, plan.operand[i].bytes);
+  }
 
   void run(const Tile& tile) {
     const Patch& out = tile.patch[0];
@@ -86,20 +91,25 @@ class TileRunner {
     for (int64_t j = 0; j < out.height; ++j) streamer_.write(out.row(j), result.row(j), row_bytes);
   }
 
+  // In pieces, so that prefetches, arithmetic and stores are in flight together.
   void stream_row(const Patch& out, int64_t j) {
-    char* row = out.row(j);
-    if (!kernel_.function) return streamer_.write(row, in_.patch[0].row(j), in_.length * out.bytes);
-    char* piece = result_.blank(out).data;
-    const int64_t step = kStreamedPieceBytes / out.bytes;
+    const int64_t step = kStreamedPieceBytes / widest_;
     for (int64_t i = 0; i < in_.length; i += step) {
       const int64_t n = lesser(step, in_.length - i);
-      kernel_(piece, in_.at(j, i), n);
-      streamer_.write(row + i * out.bytes, piece, n * out.bytes);
+      const void* const* from = in_.at(j, i);
+      for (int k = 0; k < inputs_; ++k)
+        prefetch_ahead(in_.patch[k], static_cast<const char*>(from[k]), n * in_.patch[k].bytes);
+      char* piece = result_.blank(out).data;
+      if (kernel_.function) kernel_(piece, from, n);
+      streamer_.write(out.row(j) + i * out.bytes,
+                      kernel_.function ? piece : static_cast<const char*>(from[0]), n * out.bytes);
     }
   }
 
   const RowKernel& kernel_;
   const bool streaming_;
+  const int inputs_;
+  int widest_ = 1;
   InputRows in_;
   TileBuffer result_;
   Streamer streamer_;

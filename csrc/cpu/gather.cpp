@@ -25,21 +25,26 @@ STRICTOPS_INLINE T load(const char* from) {
   return value;
 }
 
+// Fewer than 2 * Size bytes, as two moves that may overlap.
+template <int Size>
+STRICTOPS_INLINE void copy_short(char* to, const char* from, int64_t bytes) {
+  if constexpr (Size > 1) {
+    if (bytes < Size) return copy_short<Size / 2>(to, from, bytes);
+  }
+  std::memcpy(to, from, Size);
+  std::memcpy(to + bytes - Size, from + bytes - Size, Size);
+}
+
 // Inline, because a call to memcpy costs as much as a short row.
 STRICTOPS_INLINE void copy_row(char* to, const char* from, int64_t bytes) {
   constexpr int kChunk = 32;
-  if (bytes < kChunk || bytes > 32 * kChunk) return void(std::memcpy(to, from, bytes));
+  if (bytes > 32 * kChunk) return void(std::memcpy(to, from, bytes));
+  if (bytes < kChunk) return copy_short<kChunk / 2>(to, from, bytes);
   for (int64_t done = 0; done + kChunk < bytes; done += kChunk) {
     std::memcpy(to + done, from + done, kChunk);
     asm("");  // Keeps the loop from being turned back into that call.
   }
   std::memcpy(to + bytes - kChunk, from + bytes - kChunk, kChunk);
-}
-
-// Into L2. It may name memory outside the tensor, which does no harm.
-STRICTOPS_INLINE void prefetch(const char* from, int64_t bytes) {
-  for (int64_t at = -int64_t(uintptr_t(from) % kCacheLine); at < bytes; at += kCacheLine)
-    __builtin_prefetch(from + at, 0, 2);
 }
 
 // A step known at compile time lets the compiler use whole-vector loads and shuffles.
@@ -51,7 +56,15 @@ void gather_stepped(const Patch from, T* __restrict out) {
       const T value = load<T>(row);
       for (int64_t i = 0; i < from.width; ++i) out[i] = value;
     } else {
-      for (int64_t i = 0; i < from.width; ++i) out[i] = load<T>(row + i * Step * sizeof(T));
+      // In stretches, so that the prefetches are spread among the loads.
+      constexpr int64_t kStretch = kStreamedPieceBytes / (Step * sizeof(T)) / 32 * 32;
+      for (int64_t first = 0; first < from.width; first += kStretch) {
+        const int64_t end = lesser(first + kStretch, from.width);
+        // Interleaved rows share their lines.
+        if (j == 0 || !from.down.steps_by(sizeof(T)))
+          prefetch_ahead(from, row + first * Step * sizeof(T), (end - first) * Step * sizeof(T));
+        for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * Step * sizeof(T));
+      }
     }
   }
 }
@@ -67,9 +80,8 @@ void gather_interleaving(const Patch from, T* __restrict out) {
   }
 }
 
-template <class T>
+template <class Block, class T>
 void gather_transposing(const Patch from, T* out) {
-  using Block = TransposeBlock<T>;
   const int64_t pitch = from.width * sizeof(T);
   // The last block of each side steps back and redoes some elements, so there is no edge case.
   for (int64_t next_i = 0; next_i < from.width; next_i += Block::kWidth) {
@@ -107,9 +119,11 @@ void gather_elements(const Patch& from, T* out) {
   if (from.across.steps_by(0)) return gather_stepped<T, 0>(from, out);
   if constexpr (sizeof(T) <= 8) {
     if (from.down.steps_by(sizeof(T))) {
-      using Block = TransposeBlock<T>;
-      if (from.width >= Block::kWidth && from.height >= Block::kHeight) {
-        return gather_transposing(from, out);
+      using Wide = TransposeBlock<T, kSquaresPerVector>;
+      using Square = TransposeBlock<T, 1>;
+      if (from.height >= Square::kHeight) {
+        if (from.width >= Wide::kWidth) return gather_transposing<Wide>(from, out);
+        if (from.width >= greater(Square::kWidth, 5)) return gather_transposing<Square>(from, out);
       }
       if (from.width == 2) return gather_interleaving<T, 2>(from, out);
       if (from.width == 3) return gather_interleaving<T, 3>(from, out);
@@ -139,7 +153,10 @@ void scatter_one_by_one(const Patch from, const Patch to) {
 void gather(const Patch& from, char* buffer) {
   if (from.has_dense_rows()) {
     const int64_t bytes = from.width * from.bytes;
-    for (int64_t j = 0; j < from.height; ++j) copy_row(buffer + j * bytes, from.row(j), bytes);
+    for (int64_t j = 0; j < from.height; ++j) {
+      prefetch_ahead(from, from.row(j), bytes);
+      copy_row(buffer + j * bytes, from.row(j), bytes);
+    }
     return;
   }
   visit_element(from.bytes,

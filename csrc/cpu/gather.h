@@ -5,6 +5,18 @@
 
 namespace strictops::cpu {
 
+// It may name memory outside the tensor, which does no harm.
+STRICTOPS_INLINE void prefetch(const char* from, int64_t bytes) {
+  for (int64_t at = -int64_t(uintptr_t(from) % kCacheLine); at < bytes; at += kCacheLine)
+    __builtin_prefetch(from + at, 0, 2);
+}
+
+// Asks for the next tile's counterpart of these bytes. The hardware does not look past a page or
+// the end of a row.
+STRICTOPS_INLINE void prefetch_ahead(const Patch& patch, const char* from, int64_t bytes) {
+  if (patch.ahead != 0) prefetch(from + patch.ahead, bytes);
+}
+
 // The buffer holds the rows one after another, with no gaps.
 void gather(const Patch& from, char* buffer);
 void scatter(const Patch& from_rows, const Patch& to);

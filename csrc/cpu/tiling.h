@@ -23,6 +23,7 @@ struct Patch {
   int bytes;
   int64_t width, height;
   Axis across, down;
+  int64_t ahead = 0;  // From here to the next tile's patch, if that is worth prefetching.
 
   char* row(int64_t j) const { return data + down[j]; }
   bool has_dense_rows() const { return across.steps_by(bytes); }
@@ -52,9 +53,12 @@ class Tiling {
   template <class Visit>
   void walk(int64_t begin, int64_t end, Visit visit) const {
     int64_t position[kMaxDims];
-    Tile tile = seek(begin, position);
+    Tile next = seek(begin, position);
     for (int64_t index = begin; index < end; ++index) {
-      if (index > begin) advance(tile, position);
+      Tile tile = next;
+      advance(next, position);
+      for (int i = 0; i < plan_.operand_count && outgrows_cache(); ++i)
+        tile.patch[i].ahead = next.patch[i].data - tile.patch[i].data;
       visit(tile);
     }
   }
@@ -66,6 +70,7 @@ class Tiling {
     int64_t length = 1;
   };
 
+  bool outgrows_cache() const { return count_ >= kStreamingBytes / tile_bytes_; }
   void take(Side& side, int dim, int64_t limit);
   Axis axis(const Side& side, int operand, int64_t* table) const;
   int64_t length_at(const Side& side, const int64_t* position) const;

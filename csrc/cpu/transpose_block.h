@@ -12,15 +12,16 @@
 
 namespace strictops::cpu {
 
-template <class T>
-struct TransposeBlock {
-  // Shuffles are cheap only within 16 bytes, so a wider vector holds two blocks side by side.
-  static constexpr int kHeight = 16 / sizeof(T);
+// Shuffles are cheap only within 16 bytes, so a wider vector holds two squares side by side.
 #ifdef __AVX2__
-  static constexpr int kWidth = 2 * kHeight;
+constexpr int kSquaresPerVector = 2;
 #else
-  static constexpr int kWidth = kHeight;
+constexpr int kSquaresPerVector = 1;
 #endif
+
+template <class T, int Squares>
+struct TransposeBlock {
+  static constexpr int kHeight = 16 / sizeof(T), kWidth = Squares * kHeight;
   typedef T Row __attribute__((vector_size(kWidth * sizeof(T))));
 
   template <int Half, int... I>
@@ -43,12 +44,14 @@ struct TransposeBlock {
     STRICTOPS_UNROLL
     for (int i = 0; i < kHeight; ++i) {
 #ifdef __AVX2__
-      rows[i] =
-          Row(_mm256_loadu2_m128i(reinterpret_cast<const __m128i_u*>(column[i + kHeight] + offset),
-                                  reinterpret_cast<const __m128i_u*>(column[i] + offset)));
-#else
-      std::memcpy(&rows[i], column[i] + offset, sizeof(Row));
+      if constexpr (Squares == 2) {
+        rows[i] = Row(
+            _mm256_loadu2_m128i(reinterpret_cast<const __m128i_u*>(column[i + kHeight] + offset),
+                                reinterpret_cast<const __m128i_u*>(column[i] + offset)));
+        continue;
+      }
 #endif
+      std::memcpy(&rows[i], column[i] + offset, sizeof(Row));
     }
     // log2(kHeight) perfect shuffles of the rows make a transpose.
     constexpr int kShuffles = __builtin_ctz(kHeight);

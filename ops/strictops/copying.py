@@ -60,6 +60,8 @@ def copy_(
     The two may overlap: the result is as if all of `src` were read first. With `ignore_overlaps`,
     `dst` may also overlap itself, and each shared place gets one of the values sent to it.
     """
+    if overflow is None and rounding is None and not (non_blocking or ignore_overlaps):
+        return ops.copy_.default(dst, src)  # Keywords would double the cost of a small call.
     return ops.copy_.default(
         dst,
         src,
