@@ -171,8 +171,9 @@ void define(torch::Library& library, OpDefinition definition) {
   implement(DispatchKey::CPU, checked);
   implement(DispatchKey::CUDA, checked);
   if (definition.serves_meta) implement(DispatchKey::Meta, checked);
-  for (const DispatchKey key : {DispatchKey::CompositeExplicitAutograd,
-                                DispatchKey::NestedTensorCPU, DispatchKey::NestedTensorCUDA}) {
+  for (const DispatchKey key :
+       {DispatchKey::CompositeExplicitAutograd, DispatchKey::NestedTensorCPU,
+        DispatchKey::NestedTensorCUDA, DispatchKey::AutogradNestedTensor}) {
     implement(key, refuse);
   }
   implement(DispatchKey::Autograd, definition.autograd ? definition.autograd : without_gradient);
