@@ -51,11 +51,11 @@ def _slope(backward: Any, *arguments: Any, **keywords: Any) -> Spelling:
 
     def call(x: Tensor, out: Tensor | None = None) -> Tensor:
         ones = x.new_ones(()).expand_as(x)
-        if out is None or "grad_input" not in backward.overloads():
-            result: Tensor = backward(ones, x, *arguments, **keywords)
-            return result if out is None else out.copy_(result)
-        result = backward.grad_input(ones, x, *arguments, **keywords, grad_input=out)
-        return result
+        if out is not None and "grad_input" in backward.overloads():
+            backward.grad_input(ones, x, *arguments, **keywords, grad_input=out)
+            return out
+        result: Tensor = backward(ones, x, *arguments, **keywords)
+        return result if out is None else out.copy_(result)
 
     return call
 
