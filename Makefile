@@ -27,6 +27,7 @@ lint: build $(if $(OFFLINE),,.venv/has-test .venv/has-lint .venv/has-models)
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
+	$(RUN) -m tools.fit --check
 	git ls-files '*.h' '*.cpp' '*.cu' '*.cuh' | PATH=".venv/bin:$$PATH" xargs clang-format --dry-run -Werror
 
 build: $(if $(OFFLINE),,.venv/has-strictops)
