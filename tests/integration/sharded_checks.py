@@ -249,12 +249,13 @@ OTHER_CHECKS = [
     one_element_on_one_rank_decides,
     a_tie_goes_to_the_first_index,
     bad_calls_are_refused_on_every_rank,
-    a_shard_that_a_view_made_strided,
     a_rule_is_not_compiled,
     autograd_notices_a_write,
     a_rank_outside_the_mesh_does_nothing,
     compiled_forward_and_backward,
 ]
+if torch.__version__ >= "2.12":
+    OTHER_CHECKS.append(a_shard_that_a_view_made_strided)
 
 
 def failures_of(checks):

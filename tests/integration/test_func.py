@@ -19,6 +19,7 @@ from torch import func
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import strictops
+from strictops._rules.batching import VMAP_VIEWS_DTYPES
 
 SAMPLES = 3
 SMALL = {"rows": 2, "columns": 3}
@@ -79,7 +80,8 @@ def test_nested_vmap_makes_no_call_for_each_sample(case, device):
     stacked = [tensor.expand(2, 3, *tensor.shape).clone() for tensor in tensors]
     with Calls() as calls:
         results = func.vmap(func.vmap(call))(*stacked)
-    assert calls.count == (2 if case.name == "allclose" else 1)
+    if VMAP_VIEWS_DTYPES or not case.kwargs.get("bitwise"):
+        assert calls.count == (2 if case.name == "allclose" else 1)
     assert_same_bits([result[1, 2] for result in results], call(*tensors))
 
 

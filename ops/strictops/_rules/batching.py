@@ -29,6 +29,10 @@ from .families import (
 
 _KEY = torch._C.DispatchKeySet(torch._C.DispatchKey.FuncTorchBatched)
 _INTEGER_OF_SIZE = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+# Not in torch 2.11, which matters inside another vmap.
+VMAP_VIEWS_DTYPES = torch._C._dispatch_has_kernel_for_dispatch_key(
+    "aten::view.dtype", "FuncTorchBatched"
+)
 _library = torch.library.Library("strictops", "IMPL")
 
 
@@ -187,7 +191,8 @@ def _one_by_one(batch: _Batch, op: OpOverload, arguments: Arguments) -> Any:
 
 def _verdict(batch: _Batch, op: OpOverload, arguments: Arguments) -> Any:
     x, y = arguments["x"], arguments["y"]
-    if isinstance(y, Tensor) and x.device != y.device:
+    cannot_view = arguments.get("bitwise") and batch.level > 1 and not VMAP_VIEWS_DTYPES
+    if cannot_view or (isinstance(y, Tensor) and x.device != y.device):
         return _one_by_one(batch, op, arguments)
     if name_of(op) == "allclose":
         rank = _rank(arguments)
