@@ -109,6 +109,12 @@ void record_overwrite(const Gradient& gradient, c10::ArrayRef<Tensor> inputs,
   auto node = make_node<Backward>(gradient, inputs, saved, std::move(constants));
   write();
   autograd::rebase_history(inputs[0], node);
+  if (inputs[0].key_set().has(c10::DispatchKey::Python) && !inputs[0].is_view()) {
+    // torch.compile returns a separate tensor for an input whose last node is not one of torch's,
+    // so while it traces, an identity of torch's goes on top.
+    const Tensor alias = inputs[0].alias();
+    autograd::impl::set_gradient_edge(inputs[0], {alias.grad_fn(), 0});
+  }
 }
 
 }  // namespace strictops::binding

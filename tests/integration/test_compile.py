@@ -153,6 +153,13 @@ def test_writes_to_views_that_overlap(device):
     assert_same_bits([*compiled(edit)[0](*inputs), *inputs], [*edit(*plain), *plain])
 
 
+@each([case for case in TYPICAL if case.differentiable and case.written])
+def test_a_write_that_needs_a_gradient_returns_the_tensor_itself(case, device):
+    tensors = [leaf.clone() for leaf in case.leaves(device)]
+    (result,) = torch.compile(case.caller(), backend="aot_eager", fullgraph=True)(*tensors)
+    assert result is tensors[0]
+
+
 def test_an_empty_out_is_resized_outside_the_graph(device):
     x, out = torch.randn(4, 6, device=device), torch.empty(0, device=device)
     torch.compile(lambda: strictops.log(x, out=out), backend="aot_eager")()
