@@ -60,7 +60,7 @@ class BuildNative(build_ext):
         digest = sources.digest(SOURCE_ROOT)
         if binding:
             # File by file, an edit is quicker to compile, and the whole is several times slower.
-            unity = os.environ.get("STRICTOPS_UNITY", "0" if in_checkout else "1") != "0"
+            unity = os.environ.get("STRICTOPS_UNITY") != "0"
             libraries.append(binding.binding_library(SOURCE_ROOT, unity=unity))
             installed_names.append(binding.binding_name(digest))
         directory = ROOT / "build/native"
