@@ -10,6 +10,7 @@
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "cpu/tiling.h"
+#include "cpu/unaligned.h"
 
 namespace strictops::cpu {
 namespace {
@@ -21,13 +22,6 @@ constexpr int64_t kTransposedBoxWidth = 256;
 
 constexpr Threads kThisThread = {
     [](int64_t count, int64_t, Threads::Body body, void* context) { body(context, 0, count); }};
-
-template <class T>
-STRICTOPS_INLINE T load(const uint8_t* from) {
-  T value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
-}
 
 // Reads up to 7 bytes past the row.
 STRICTOPS_INLINE void pack_row(const uint8_t* answers, int64_t n, uint8_t* out) {

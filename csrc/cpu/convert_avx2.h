@@ -9,7 +9,7 @@
 #include <immintrin.h>
 
 #include "cpu/elementwise.h"
-#include "cpu/tuning.h"
+#include "cpu/unaligned.h"
 
 namespace strictops::cpu::avx2 {
 
@@ -21,28 +21,16 @@ typedef double Doubles __attribute__((vector_size(32)));
 
 constexpr int kLanes = 8, kBlock = 32;
 
-template <class Vector>
-STRICTOPS_INLINE Vector read(const void* from) {
-  Vector vector;
-  std::memcpy(&vector, from, sizeof vector);
-  return vector;
-}
-
-template <class Vector>
-STRICTOPS_INLINE void write(void* to, Vector vector) {
-  std::memcpy(to, &vector, sizeof vector);
-}
-
 // Eight elements of one or two bytes, in the low bytes of a half vector.
 template <class T>
-STRICTOPS_INLINE __m128i read_narrow(const T* from) {
+STRICTOPS_INLINE __m128i load_narrow(const T* from) {
   if constexpr (sizeof(T) == 1) return _mm_loadl_epi64(reinterpret_cast<const __m128i_u*>(from));
-  return read<__m128i>(from);
+  return load<__m128i>(from);
 }
 
 template <class T>
 STRICTOPS_INLINE Ints widen(const T* from) {
-  const __m128i x = read_narrow(from);
+  const __m128i x = load_narrow(from);
   if constexpr (std::is_signed_v<T>) {
     return Ints(sizeof(T) == 1 ? _mm256_cvtepi8_epi32(x) : _mm256_cvtepi16_epi32(x));
   }
@@ -58,10 +46,10 @@ STRICTOPS_INLINE Ints load_integers(const From* from, Ints& lost) {
   } else if constexpr (sizeof(From) < 4) {
     return widen(from);
   } else if constexpr (sizeof(From) == 4) {
-    if constexpr (std::is_unsigned_v<From>) lost |= read<Ints>(from);
-    return read<Ints>(from);
+    if constexpr (std::is_unsigned_v<From>) lost |= load<Ints>(from);
+    return load<Ints>(from);
   } else {
-    const __m256 a = read<__m256>(from), b = read<__m256>(from + 4);
+    const __m256 a = load<__m256>(from), b = load<__m256>(from + 4);
     const Ints low = Ints(_mm256_shuffle_ps(a, b, 0x88)),
                high = Ints(_mm256_shuffle_ps(a, b, 0xdd));
     lost |= std::is_signed_v<From> ? high != low >> 31 : (high != 0) | low;
@@ -74,20 +62,20 @@ template <class From>
 STRICTOPS_INLINE Floats load_floats(const From* from) {
   if constexpr (std::is_same_v<From, double>) {
     const auto half = [](const double* four) {
-      return _mm256_cvtpd_ps(Doubles(detail::round_to_odd<38>(read<Longs>(four))));
+      return _mm256_cvtpd_ps(Doubles(detail::round_to_odd<38>(load<Longs>(four))));
     };
     return _mm256_set_m128(half(from + 4), half(from));
   } else if constexpr (std::is_same_v<From, float>) {
-    return read<Floats>(from);
+    return load<Floats>(from);
   } else if constexpr (std::is_same_v<From, BFloat16>) {
     return Floats(widen(from) << 16);
   } else if constexpr (std::is_same_v<From, Float16>) {
-    return _mm256_cvtph_ps(read_narrow(from));
+    return _mm256_cvtph_ps(load_narrow(from));
   } else if constexpr (std::is_same_v<From, Float8E5M2>) {
-    return _mm256_cvtph_ps(_mm_unpacklo_epi8(_mm_setzero_si128(), read_narrow(from)));
+    return _mm256_cvtph_ps(_mm_unpacklo_epi8(_mm_setzero_si128(), load_narrow(from)));
   } else {
     // With a 0 before its exponent, it is a float16 of 1/256 the value. A NaN carries into that 0.
-    const __m128i shifted = _mm_slli_epi16(_mm_cvtepi8_epi16(read_narrow(from)), 7);
+    const __m128i shifted = _mm_slli_epi16(_mm_cvtepi8_epi16(load_narrow(from)), 7);
     const __m128i finite = _mm_andnot_si128(_mm_set1_epi16(0x4000), shifted);
     const __m128i carry =
         _mm_and_si128(_mm_add_epi16(finite, _mm_set1_epi16(0x80)), _mm_set1_epi16(0x4000));
@@ -100,8 +88,8 @@ template <class From>
 STRICTOPS_INLINE Ints truncate(const From* from, Ints& lost) {
   Ints whole;
   if constexpr (std::is_same_v<From, double>) {
-    whole = Ints(_mm256_set_m128i(_mm256_cvttpd_epi32(read<Doubles>(from + 4)),
-                                  _mm256_cvttpd_epi32(read<Doubles>(from))));
+    whole = Ints(_mm256_set_m128i(_mm256_cvttpd_epi32(load<Doubles>(from + 4)),
+                                  _mm256_cvttpd_epi32(load<Doubles>(from))));
   } else {
     whole = Ints(_mm256_cvttps_epi32(load_floats(from)));
   }
@@ -116,14 +104,14 @@ STRICTOPS_INLINE void store_integers(To* to, const Ints (&lanes)[4]) {
   if constexpr (sizeof(To) == 1) {
     const __m256i a = _mm256_packs_epi32(__m256i(lanes[0]), __m256i(lanes[1]));
     const __m256i b = _mm256_packs_epi32(__m256i(lanes[2]), __m256i(lanes[3]));
-    write(to, _mm256_permutevar8x32_epi32(
+    store(to, _mm256_permutevar8x32_epi32(
                   kSigned ? _mm256_packs_epi16(a, b) : _mm256_packus_epi16(a, b),
                   _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
   } else if constexpr (sizeof(To) == 2) {
     STRICTOPS_UNROLL
     for (int k = 0; k < 4; k += 2) {
       const __m256i a = __m256i(lanes[k]), b = __m256i(lanes[k + 1]);
-      write(to + k * kLanes,
+      store(to + k * kLanes,
             _mm256_permute4x64_epi64(kSigned ? _mm256_packs_epi32(a, b) : _mm256_packus_epi32(a, b),
                                      0xd8));
     }
@@ -133,10 +121,10 @@ STRICTOPS_INLINE void store_integers(To* to, const Ints (&lanes)[4]) {
       const __m256i x =
           kSigned ? __m256i(lanes[k]) : _mm256_max_epi32(__m256i(lanes[k]), _mm256_setzero_si256());
       if constexpr (sizeof(To) == 4) {
-        write(to, x);
+        store(to, x);
       } else {
-        write(to, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(x)));
-        write(to + 4, _mm256_cvtepi32_epi64(_mm256_extracti128_si256(x, 1)));
+        store(to, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(x)));
+        store(to + 4, _mm256_cvtepi32_epi64(_mm256_extracti128_si256(x, 1)));
       }
     }
   }
@@ -173,12 +161,12 @@ STRICTOPS_INLINE void store_floats(To* to, const Floats (&lanes)[4]) {
     STRICTOPS_UNROLL
     for (int k = 0; k < 4; ++k, to += kLanes) {
       if constexpr (sizeof(To) == 2) {
-        write(to, _mm256_cvtps_ph(lanes[k], _MM_FROUND_TO_NEAREST_INT));
+        store(to, _mm256_cvtps_ph(lanes[k], _MM_FROUND_TO_NEAREST_INT));
       } else if constexpr (sizeof(To) == 4) {
-        write(to, lanes[k]);
+        store(to, lanes[k]);
       } else {
-        write(to, _mm256_cvtps_pd(_mm256_castps256_ps128(lanes[k])));
-        write(to + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(lanes[k], 1)));
+        store(to, _mm256_cvtps_pd(_mm256_castps256_ps128(lanes[k])));
+        store(to + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(lanes[k], 1)));
       }
     }
   }

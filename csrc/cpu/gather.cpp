@@ -1,6 +1,7 @@
 #include "cpu/gather.h"
 
 #include "cpu/transpose_block.h"
+#include "cpu/unaligned.h"
 #include "element/dtype.h"
 
 namespace strictops::cpu {
@@ -15,14 +16,6 @@ template <class F>
 void visit_element(int bytes, F&& f) {
   if (bytes == 16) return f(Tag<Bytes16>{});
   visit_size(bytes, f);
-}
-
-// Through memcpy, since a tensor made from a buffer need not be aligned at all.
-template <class T>
-STRICTOPS_INLINE T load(const char* from) {
-  T value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
 }
 
 // Fewer than 2 * Size bytes, as two moves that may overlap.

@@ -97,7 +97,7 @@ void lookup_row(void* output, const void* const* inputs, int64_t n, const void* 
   int64_t i = 0;
   for (; i + 8 <= n; i += 8) {
     const auto at = [&](int k) { return table[in[i + k]]; };
-    blocks::store(out + i, Eight{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)});
+    store(out + i, Eight{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)});
   }
   for (; i < n; ++i) out[i] = table[in[i]];
 }

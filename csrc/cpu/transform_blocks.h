@@ -1,6 +1,7 @@
 // The float32 and float64 loops of one transform, over whole blocks of contiguous elements.
 #pragma once
 
+#include "cpu/unaligned.h"
 #include "element/math/core/evaluate.h"
 #include "element/math/core/lanes.h"
 
@@ -26,18 +27,6 @@ using math::native::kWidth;
 using HalfFloats = float __attribute__((vector_size(4 * kWidth)));
 using Floats = float __attribute__((vector_size(8 * kWidth)));
 using FloatBits = uint32_t __attribute__((vector_size(8 * kWidth)));
-
-template <class Vector>
-STRICTOPS_INLINE Vector load(const void* from) {
-  Vector v;
-  __builtin_memcpy(&v, from, sizeof v);
-  return v;
-}
-
-template <class Vector>
-STRICTOPS_INLINE void store(void* to, Vector v) {
-  __builtin_memcpy(to, &v, sizeof v);
-}
 
 // GCC would split a generic widening conversion in two.
 #if defined(__AVX512F__)
