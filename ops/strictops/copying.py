@@ -35,6 +35,8 @@ def convert(
             an integer modulo 2**bits. "error" raises ValueError for a value that does not fit.
         rounding: "nearest" rounds to an integer with ties to even, instead of cutting.
     """
+    if not non_blocking and (device, memory_format, overflow, rounding) == (None,) * 4:
+        return ops.convert.default(x, dtype)  # Keywords would double the cost of a small call.
     return ops.convert.default(
         x,
         dtype,
@@ -61,7 +63,7 @@ def copy_(
     `dst` may also overlap itself, and each shared place gets one of the values sent to it.
     """
     if overflow is None and rounding is None and not (non_blocking or ignore_overlaps):
-        return ops.copy_.default(dst, src)  # Keywords would double the cost of a small call.
+        return ops.copy_.default(dst, src)
     return ops.copy_.default(
         dst,
         src,
