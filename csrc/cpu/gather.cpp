@@ -95,6 +95,16 @@ void gather_transposing(const Patch from, T* out) {
 
 template <class T>
 void gather_one_by_one(const Patch from, T* __restrict out) {
+  // Rows this short would be mostly loop overhead.
+  if (from.width <= 4 && !from.down.offsets) {
+    for (int64_t i = 0; i < from.width; ++i) {
+      const char* column = from.data + from.across[i];
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < from.height; ++j)
+        out[j * from.width + i] = load<T>(column + j * from.down.stride);
+    }
+    return;
+  }
   for (int64_t j = 0; j < from.height; ++j, out += from.width) {
     const char* row = from.row(j);
     if (const int64_t* offsets = from.across.offsets) {
