@@ -7,6 +7,7 @@ import importlib.util
 import json
 import pkgutil
 import re
+import warnings
 from pathlib import Path
 
 import torch
@@ -89,6 +90,7 @@ def main(argv: list[str]) -> int:
         torch.cuda.set_device(device)
 
     heap.keep_pages()
+    warnings.filterwarnings("ignore", "(overflow|invalid value) encountered")  # NumPy, on NaNs.
     setup = Setup(device, options.megabytes << 20, options.peers)
     results = [
         measure(row, setup, options.repeats) for row in tqdm(chosen, unit="row", disable=None)
