@@ -1,10 +1,9 @@
 """Tensors that no op takes, and many callers at once, for every op."""
 
+import ctypes
 import gc
-import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import torch
@@ -146,9 +145,17 @@ def test_data_loader_workers(start):
     assert [result for batch in loader for result in batch] == results_on_cpu(indices)
 
 
-def resident_bytes():
+class MallocInfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def allocated_bytes():
+    """By glibc's own count. The resident size also moves when the kernel merges pages."""
     gc.collect()
-    return 1024 * int(re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = MallocInfo
+    _, _, _, _, mapped, _, _, in_heaps, _, _ = mallinfo().counts
+    return mapped + in_heaps
 
 
 def test_a_long_loop_leaks_nothing(device):
@@ -171,7 +178,7 @@ def test_a_long_loop_leaks_nothing(device):
                     )
             with pytest.raises(ValueError):
                 strictops.convert(bad, torch.int8, overflow="error")
-        return resident_bytes() + (torch.cuda.memory_allocated() if device.type == "cuda" else 0)
+        return allocated_bytes() + (torch.cuda.memory_allocated() if device.type == "cuda" else 0)
 
     settled = loop(50)
     # One leaked tensor a round, with its 256 bytes of data, would be twice this.
