@@ -12,16 +12,11 @@ from torch.nn import functional
 import strictops
 
 
-def timed(step: Callable[[], Tensor]) -> tuple[Tensor, float]:
-    """The result, and the median of several runs in milliseconds."""
-    times = []
-    for _ in range(7):
-        began = time.perf_counter()
-        result = step()
-        if result.is_cuda:
-            torch.cuda.synchronize()
-        times.append(1e3 * (time.perf_counter() - began))
-    return result, statistics.median(times)
+def milliseconds(step: Callable[[], Tensor]) -> float:
+    began = time.perf_counter()
+    if step().is_cuda:
+        torch.cuda.synchronize()
+    return 1e3 * (time.perf_counter() - began)
 
 
 def main() -> None:
@@ -31,7 +26,10 @@ def main() -> None:
     table = []
 
     def step(name: str, ours: Callable[[], Tensor], theirs: Callable[[], Tensor]) -> Tensor:
-        (result, our_time), (other, their_time) = timed(ours), timed(theirs)
+        # In turn, or whichever ran first would pay for the pages that the other then reuses.
+        rounds = [(milliseconds(ours), milliseconds(theirs)) for _ in range(21)]
+        our_time, their_time = map(statistics.median, zip(*rounds, strict=True))
+        result, other = ours(), theirs()
         differing = strictops.count_if(result, "ne", other).item() / result.numel()
         table.append([name, our_time, their_time, f"{differing:.1%}"])
         return result
