@@ -11,15 +11,17 @@ using c10::DispatchKey;
 
 class BoxedKernel final : public c10::OperatorKernel {
  public:
-  explicit BoxedKernel(Kernel kernel) : kernel_(std::move(kernel)) {}
+  BoxedKernel(Signature signature, Kernel kernel)
+      : signature_(std::move(signature)), kernel_(std::move(kernel)) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                   torch::jit::Stack* stack) {
-    Call call(op, keys, *stack);
+    Call call(signature_, op, keys, *stack);
     kernel_(call);
   }
 
  private:
+  Signature signature_;
   Kernel kernel_;
 };
 
@@ -110,7 +112,7 @@ void functionalize(Call& call, const std::function<Tensor(const Call&)>& functio
     const at::AutoDispatchSkipFunctionalize skip;
     if (!impl::isFunctionalTensor(written))
       return call.redispatch_below(DispatchKey::Functionalize);
-    value = functional(Call(call.op(), {}, unwrapped));
+    value = functional(call.with(unwrapped));
   }
   impl::replace_(written, value);
   impl::commit_update(written);
@@ -120,17 +122,18 @@ void functionalize(Call& call, const std::function<Tensor(const Call&)>& functio
 
 }  // namespace
 
-Call::Call(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack& stack)
-    : op_(op), keys_(keys), stack_(stack), first_(stack.size() - op.schema().arguments().size()) {}
-
-Name Call::name() const { return Name(op_.schema().name()).substr(Name("strictops::").size()); }
-
-int Call::written_index() const {
-  const auto& arguments = op_.schema().arguments();
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i].alias_info() && arguments[i].alias_info()->isWrite()) return int(i);
+Signature::Signature(const c10::FunctionSchema& schema) : name(schema.name()) {
+  for (const c10::Argument& argument : schema.arguments()) {
+    if (written < 0 && argument.alias_info() && argument.alias_info()->isWrite())
+      written = int(arguments.size());
+    arguments.push_back(argument.name());
   }
-  return -1;
+  returns_written = written >= 0 && schema.returns().size() == 1;
+}
+
+void Call::finish(IValue result) {
+  stack_.resize(first_);
+  stack_.push_back(std::move(result));
 }
 
 void Call::finish(c10::ArrayRef<IValue> results) {
@@ -145,22 +148,22 @@ void Call::redispatch_below(DispatchKey key) {
 void Call::redispatch_below_autograd() {
   const at::AutoDispatchBelowAutograd below;
   // torch.func hands back a new wrapper of what was written, which would have no history.
-  const int index = op_.schema().returns().size() == 1 ? written_index() : -1;
-  IValue written = index < 0 ? IValue() : (*this)[index];
+  IValue written = signature_.returns_written ? (*this)[written_index()] : IValue();
   op_.redispatchBoxed(keys_ & c10::after_autograd_keyset, &stack_);
-  if (index >= 0) stack_.back() = std::move(written);
+  if (signature_.returns_written) stack_.back() = std::move(written);
 }
 
 void define(torch::Library& library, OpDefinition definition) {
   c10::FunctionSchema schema = torch::schema(definition.schema.c_str());
   const std::string name = c10::toString(schema.operator_name());
-  const bool writes = schema.is_mutable();
+  const Signature signature(schema);
   library.def(std::move(schema), {at::Tag::pt2_compliant_tag});
 
   const auto implement = [&](DispatchKey key, Kernel kernel) {
-    library.impl(name.c_str(),
-                 torch::dispatch(key, torch::CppFunction::makeFromBoxedFunctor(
-                                          std::make_unique<BoxedKernel>(std::move(kernel)))));
+    library.impl(
+        name.c_str(),
+        torch::dispatch(key, torch::CppFunction::makeFromBoxedFunctor(
+                                 std::make_unique<BoxedKernel>(signature, std::move(kernel)))));
   };
   const Kernel checked = [kernel = std::move(definition.kernel)](Call& call) {
     check_tensors(call);
@@ -177,7 +180,7 @@ void define(torch::Library& library, OpDefinition definition) {
     implement(key, refuse);
   }
   implement(DispatchKey::Autograd, definition.autograd ? definition.autograd : without_gradient);
-  if (writes) implement(DispatchKey::ADInplaceOrView, bump_versions);
+  if (signature.written >= 0) implement(DispatchKey::ADInplaceOrView, bump_versions);
   if (definition.functional) {
     implement(DispatchKey::Functionalize, [functional = definition.functional](Call& call) {
       functionalize(call, functional);

@@ -13,31 +13,48 @@ namespace strictops::binding {
 
 using c10::IValue;
 
+// What calls need from an op's schema, worked out once.
+struct Signature {
+  explicit Signature(const c10::FunctionSchema& schema);
+
+  std::string name;  // Without the namespace or the overload.
+  std::vector<std::string> arguments;
+  int written = -1;
+  bool returns_written;
+};
+
 // One call of an op. Its arguments are the top of the stack, in the schema's order.
 class Call {
  public:
-  Call(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack& stack);
+  Call(const Signature& signature, const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+       torch::jit::Stack& stack)
+      : signature_(signature),
+        op_(op),
+        keys_(keys),
+        stack_(stack),
+        first_(stack.size() - signature.arguments.size()) {}
+  // The same op, with other arguments.
+  Call with(torch::jit::Stack& arguments) const { return {signature_, op_, {}, arguments}; }
 
-  // Without the namespace or the overload.
-  Name name() const;
-  const c10::OperatorHandle& op() const { return op_; }
-  c10::ArrayRef<IValue> arguments() const { return c10::ArrayRef<IValue>(stack_).slice(first_); }
+  Name name() const { return signature_.name; }
+  c10::ArrayRef<IValue> arguments() const {
+    return c10::ArrayRef<IValue>(stack_.data() + first_, stack_.size() - first_);
+  }
   const IValue& operator[](size_t index) const { return stack_[first_ + index]; }
   const Tensor& tensor(size_t index) const { return (*this)[index].toTensor(); }
-  const std::string& argument_name(size_t index) const {
-    return op_.schema().arguments()[index].name();
-  }
+  const std::string& argument_name(size_t index) const { return signature_.arguments[index]; }
   // The index of the first argument that the op writes, or -1.
-  int written_index() const;
+  int written_index() const { return signature_.written; }
 
   // These replace the arguments with the results, so references to arguments die.
   void finish(c10::ArrayRef<IValue> results);
-  void finish(IValue result) { finish(c10::ArrayRef<IValue>(result)); }
+  void finish(IValue result);
   void redispatch_below(c10::DispatchKey key);
   void redispatch_below_autograd();
   const Tensor& result() const { return stack_.back().toTensor(); }
 
  private:
+  const Signature& signature_;
   const c10::OperatorHandle& op_;
   c10::DispatchKeySet keys_;
   torch::jit::Stack& stack_;

@@ -2,14 +2,14 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
-from ._native import Op
+from ._native import Op, call_directly, ops
 from ._out import write_to
 
 
 def call_mask_op(
     name: str,
-    op: Op,
     arguments: tuple[object, ...],
     y: object,
     dtype: torch.dtype,
@@ -17,6 +17,11 @@ def call_mask_op(
     **keywords: object,
 ) -> Tensor:
     """Picks the overload by `y`, which is one of `arguments`, and by `out`."""
+    if not is_dynamo_compiling():
+        mask = call_directly(name, *arguments, *keywords.values(), dtype, out=out)
+        if mask is not None:
+            return mask
+    op: Op = getattr(ops, name)
     if out is None:
         overload = op.Tensor if isinstance(y, Tensor) else op.Scalar
         return overload(*arguments, dtype=dtype, **keywords)

@@ -77,3 +77,12 @@ class _Namespace(Protocol):
 
 
 ops: _Namespace = torch.ops.strictops
+
+call_directly: Callable[..., torch.Tensor | None] = ctypes.PYFUNCTYPE(ctypes.py_object)(
+    ("strictops_direct_call", _binding)
+)()
+"""Calls an op at a fraction of the cost of `ops`, or gives None if the arguments need `ops`.
+
+It takes the op's name, every argument of its schema in order, and optionally `out=`. Dynamo cannot
+trace it.
+"""

@@ -60,7 +60,7 @@ def isclose(
     if is_huge(y):
         condition, centre, eps = _as_condition("isclose", y, rtol, atol)
         return match_condition(x, condition, centre, eps=eps, dtype=dtype, out=out)
-    return call_mask_op("isclose", ops.isclose, (x, y, rtol, atol, equal_nan), y, dtype, out)
+    return call_mask_op("isclose", (x, y, rtol, atol, equal_nan), y, dtype, out)
 
 
 def allclose(

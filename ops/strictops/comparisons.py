@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 from ._masks import call_mask_op
-from ._native import Op, ops
+from ._native import Op, call_directly, ops
 from ._numbers import Number, is_huge, plain, stand_in
 
 __all__ = ["eq", "eq_", "ge", "ge_", "gt", "gt_", "le", "le_", "lt", "lt_", "ne", "ne_"]
@@ -18,10 +19,14 @@ def _operand(name: str, x: Tensor, y: Tensor | Number) -> Tensor | Number:
 
 
 def _compare(
-    name: str, op: Op, x: Tensor, y: Tensor | Number, dtype: torch.dtype, out: Tensor | None
+    name: str, x: Tensor, y: Tensor | Number, dtype: torch.dtype, out: Tensor | None
 ) -> Tensor:
+    if not is_dynamo_compiling():
+        mask = call_directly(name, x, y, dtype, out=out)
+        if mask is not None:
+            return mask
     y = _operand(name, x, y)
-    return call_mask_op(name, op, (x, y), y, dtype, out)
+    return call_mask_op(name, (x, y), y, dtype, out)
 
 
 def _compare_in_place(name: str, op: Op, x: Tensor, y: Tensor | Number) -> Tensor:
@@ -37,42 +42,42 @@ def lt(
     Neither side is rounded or wrapped. A Python int is exact. A Python float is read as a literal
     of x's dtype if that is float16, bfloat16 or float32, unless it would underflow or overflow.
     """
-    return _compare("lt", ops.lt, x, y, dtype, out)
+    return _compare("lt", x, y, dtype, out)
 
 
 def le(
     x: Tensor, y: Tensor | Number, *, dtype: torch.dtype = torch.bool, out: Tensor | None = None
 ) -> Tensor:
     """x <= y. See `lt`."""
-    return _compare("le", ops.le, x, y, dtype, out)
+    return _compare("le", x, y, dtype, out)
 
 
 def gt(
     x: Tensor, y: Tensor | Number, *, dtype: torch.dtype = torch.bool, out: Tensor | None = None
 ) -> Tensor:
     """x > y. See `lt`."""
-    return _compare("gt", ops.gt, x, y, dtype, out)
+    return _compare("gt", x, y, dtype, out)
 
 
 def ge(
     x: Tensor, y: Tensor | Number, *, dtype: torch.dtype = torch.bool, out: Tensor | None = None
 ) -> Tensor:
     """x >= y. See `lt`."""
-    return _compare("ge", ops.ge, x, y, dtype, out)
+    return _compare("ge", x, y, dtype, out)
 
 
 def eq(
     x: Tensor, y: Tensor | Number, *, dtype: torch.dtype = torch.bool, out: Tensor | None = None
 ) -> Tensor:
     """x == y, where −0 equals +0 and NaN equals nothing. See `lt`."""
-    return _compare("eq", ops.eq, x, y, dtype, out)
+    return _compare("eq", x, y, dtype, out)
 
 
 def ne(
     x: Tensor, y: Tensor | Number, *, dtype: torch.dtype = torch.bool, out: Tensor | None = None
 ) -> Tensor:
     """x != y, which is true for NaN. See `lt`."""
-    return _compare("ne", ops.ne, x, y, dtype, out)
+    return _compare("ne", x, y, dtype, out)
 
 
 def lt_(x: Tensor, y: Tensor | Number) -> Tensor:

@@ -4,8 +4,9 @@ from typing import Literal
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
-from ._native import ops
+from ._native import call_directly, ops
 
 __all__ = ["convert", "copy_", "copy_flat_"]
 
@@ -35,8 +36,12 @@ def convert(
             an integer modulo 2**bits. "error" raises ValueError for a value that does not fit.
         rounding: "nearest" rounds to an integer with ties to even, instead of cutting.
     """
-    if not non_blocking and (device, memory_format, overflow, rounding) == (None,) * 4:
-        return ops.convert.default(x, dtype)  # Keywords would double the cost of a small call.
+    if not is_dynamo_compiling():
+        result = call_directly(
+            "convert", x, dtype, device, memory_format, non_blocking, overflow, rounding
+        )
+        if result is not None:
+            return result
     return ops.convert.default(
         x,
         dtype,
@@ -62,8 +67,10 @@ def copy_(
     The two may overlap: the result is as if all of `src` were read first. With `ignore_overlaps`,
     `dst` may also overlap itself, and each shared place gets one of the values sent to it.
     """
-    if overflow is None and rounding is None and not (non_blocking or ignore_overlaps):
-        return ops.copy_.default(dst, src)
+    if not is_dynamo_compiling():
+        result = call_directly("copy_", dst, src, non_blocking, ignore_overlaps, overflow, rounding)
+        if result is not None:
+            return result
     return ops.copy_.default(
         dst,
         src,

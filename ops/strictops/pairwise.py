@@ -5,9 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 from ._masks import call_mask_op
-from ._native import Op, ops
+from ._native import call_directly
 from ._numbers import Number, bounds_within, is_huge, plain, stand_in
 from .comparisons import eq, ge, gt, le, lt, ne
 
@@ -50,7 +51,7 @@ def eps_equal(
     y = y if isinstance(y, Tensor) else plain("eps_equal", "y", y)
     if is_huge(y):
         return match_condition(x, "eps_eq", y, eps=eps, dtype=dtype, out=out)
-    return call_mask_op("eps_equal", ops.eps_equal, (x, y, eps), y, dtype, out)
+    return call_mask_op("eps_equal", (x, y, eps), y, dtype, out)
 
 
 def match_condition(
@@ -75,24 +76,27 @@ def match_condition(
         return logical_xor(within, condition == "eps_ne", dtype=dtype, out=out)
     if is_huge(y):
         y = stand_in(x, condition, y)
-    return call_mask_op(name, ops.match_condition, (x, condition, y), y, dtype, out, eps=eps)
+    return call_mask_op(name, (x, condition, y), y, dtype, out, eps=eps)
 
 
 def _logical(
     name: str,
-    op: Op,
     x: Tensor,
     y: Tensor | Number,
     false_value: Number,
     dtype: torch.dtype,
     out: Tensor | None,
 ) -> Tensor:
+    if not is_dynamo_compiling():
+        mask = call_directly(name, x, y, false_value, dtype, out=out)
+        if mask is not None:
+            return mask
     y = y if isinstance(y, Tensor) else plain(name, "y", y)
     false_value = plain(name, "false_value", false_value)
     if is_huge(y) or is_huge(false_value):
         y = ne(y, false_value) if isinstance(y, Tensor) else y != false_value
         x, false_value = ne(x, false_value), 0
-    return call_mask_op(name, op, (x, y), y, dtype, out, false_value=false_value)
+    return call_mask_op(name, (x, y), y, dtype, out, false_value=false_value)
 
 
 def logical_and(
@@ -104,7 +108,7 @@ def logical_and(
     out: Tensor | None = None,
 ) -> Tensor:
     """Where both `x` and `y` differ from `false_value`."""
-    return _logical("logical_and", ops.logical_and, x, y, false_value, dtype, out)
+    return _logical("logical_and", x, y, false_value, dtype, out)
 
 
 def logical_or(
@@ -116,7 +120,7 @@ def logical_or(
     out: Tensor | None = None,
 ) -> Tensor:
     """Where `x` or `y` differs from `false_value`."""
-    return _logical("logical_or", ops.logical_or, x, y, false_value, dtype, out)
+    return _logical("logical_or", x, y, false_value, dtype, out)
 
 
 def logical_xor(
@@ -128,7 +132,7 @@ def logical_xor(
     out: Tensor | None = None,
 ) -> Tensor:
     """Where exactly one of `x` and `y` differs from `false_value`."""
-    return _logical("logical_xor", ops.logical_xor, x, y, false_value, dtype, out)
+    return _logical("logical_xor", x, y, false_value, dtype, out)
 
 
 def _match(x: Tensor, y: Tensor | Number | None, *, condition: str | int, **params: Any) -> Tensor:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
-from ._native import ops
+from ._native import Op, call_directly, ops
 from ._numbers import Number, bounds_within, is_huge, plain, stand_in
 from .pairwise import condition_name
 
@@ -28,10 +29,13 @@ def _ask(
         return _ask_between(name, x, bounds_within(x, y, eps), condition == "eps_ne", options)
     if is_huge(y):
         y = stand_in(x, condition, y)
-    op = getattr(ops, name)
+    if not is_dynamo_compiling():
+        answer = call_directly(name, x, condition, y, eps, *options.values())
+        if answer is not None:
+            return answer
+    op: Op = getattr(ops, name)
     overload = op.Tensor if isinstance(y, Tensor) else op.Scalar
-    answer: Tensor = overload(x, condition, y, eps=eps, **options)
-    return answer
+    return overload(x, condition, y, eps=eps, **options)
 
 
 def _ask_between(

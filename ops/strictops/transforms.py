@@ -6,8 +6,6 @@ from typing import Literal
 from torch import Tensor
 
 from . import _transform_functions
-from ._native import ops
-from ._out import write_to
 
 __all__ = ["TRANSFORMS", "Transform", "gelu", "gelu_", "transform_strict"]
 
@@ -46,13 +44,16 @@ def gelu(
     `x` is float16, bfloat16, float32 or float64, and the result has its dtype.
     It is correctly rounded, or within 2 ULP in float64.
     """
-    op = ops.gelu_tanh if _is_tanh("gelu", approximate) else ops.gelu
-    return op.default(x) if out is None else write_to(out, op.out, x)
+    if _is_tanh("gelu", approximate):
+        return _transform_functions.gelu_tanh(x, out=out)
+    return _transform_functions.gelu(x, out=out)
 
 
 def gelu_(x: Tensor, approximate: Literal["none", "tanh"] = "none") -> Tensor:
     """`gelu` in place."""
-    return (ops.gelu_tanh_ if _is_tanh("gelu_", approximate) else ops.gelu_).default(x)
+    if _is_tanh("gelu_", approximate):
+        return _transform_functions.gelu_tanh_(x)
+    return _transform_functions.gelu_(x)
 
 
 def transform_strict(

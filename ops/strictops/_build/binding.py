@@ -10,6 +10,7 @@ from .kernels import HOST_FLAGS, cxx, user_flags
 from .ninja import Library
 
 SOURCE_FOLDERS = ("binding", "element", "layout", "transfer")
+_LIBRARIES = ("-lc10", "-ltorch_cpu", "-ltorch_python", "-ldl")
 
 
 def binding_name(source_digest: str) -> str:
@@ -26,13 +27,13 @@ def binding_library(source_root: Path, *, unity: bool) -> Library:
         [path for folder in SOURCE_FOLDERS for path in sorted(source_root.glob(f"{folder}/*.cpp"))],
         cxx(),
         [
-            *("-std=c++20", "-O2", "-Wall", "-fopenmp", *HOST_FLAGS),
+            *("-std=c++20", "-O2", "-DNDEBUG", "-Wall", "-fopenmp", *HOST_FLAGS),
             f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
             *("-isystem", str(home / "include")),
             *("-isystem", str(home / "include/torch/csrc/api/include")),
             *user_flags("CXXFLAGS"),
         ],
         # Linked without -fopenmp, so that it uses the OpenMP runtime that torch has loaded.
-        [f"-L{home / 'lib'}", "-lc10", "-ltorch_cpu", "-ldl", *user_flags("LDFLAGS")],
+        [f"-L{home / 'lib'}", *_LIBRARIES, *user_flags("LDFLAGS")],
         unity=unity,
     )

@@ -5,16 +5,17 @@ from pathlib import Path
 
 MODULE = "_transform_functions.py"
 
-# These take more than their row says, and are written out in transforms.py.
-_WRITTEN_OUT = {"gelu"}
+# These take more than their row says, and are wrapped in transforms.py.
+_WRAPPED = {"gelu"}
 
 _ROW = re.compile(r'^\s*X\((\w+),\s*\w+,\s*(-?\d+),\s*"([^"]*)",[\s\\]*"([^"]*)"\)', re.MULTILINE)
 
 _HEAD = '''"""Made from csrc/element/math/table.h by the build. Edit that table, not this file."""
 
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
-from ._native import ops
+from ._native import call_directly, ops
 from ._out import write_to
 
 ROWS: list[tuple[str, int | None, tuple[str, ...], str]] = [
@@ -32,6 +33,10 @@ def {name}(x: Tensor{declared}, *, out: Tensor | None = None) -> Tensor:
     `x` is float16, bfloat16, float32 or float64, and the result has its dtype.
     {accuracy}
     """
+    if not is_dynamo_compiling():
+        result = call_directly("{name}", x{passed}, out=out)
+        if result is not None:
+            return result
     if out is None:
         return ops.{name}.default(x{passed})
     return write_to(out, ops.{name}.out, x{passed})
@@ -39,6 +44,8 @@ def {name}(x: Tensor{declared}, *, out: Tensor | None = None) -> Tensor:
 
 def {name}_(x: Tensor{declared}) -> Tensor:
     """`{name}` in place."""
+    if not is_dynamo_compiling() and call_directly("{name}_", x{passed}) is not None:
+        return x
     return ops.{name}_.default(x{passed})
 '''
 
@@ -50,9 +57,8 @@ def module_text(source_root: Path) -> str:
         parameters = re.findall(r"float (\w+)(?:=([^,]+))?", schema)
         parameter_names = tuple(parameter for parameter, _ in parameters)
         rows.append((name, None if number == "-1" else int(number), parameter_names, formula))
-        if name in _WRITTEN_OUT:
-            continue
-        names += [name, f"{name}_"]
+        if name not in _WRAPPED:
+            names += [name, f"{name}_"]
         functions.append(
             _FUNCTIONS.format(
                 name=name,
