@@ -8,6 +8,7 @@
 #endif
 
 #include "cpu/kernels.h"
+#include "cpu/matcher.h"
 #include "cpu/parallel.h"
 #include "cpu/tiling.h"
 #include "cpu/unaligned.h"
@@ -45,7 +46,7 @@ class BoxPacker {
  public:
   BoxPacker(const Plan& plan, const Predicate& predicate)
       : plan_(plan),
-        match_(matcher(predicate)),
+        match_(predicate),
         inputs_(plan.operand_count - 1),
         bits_(plan.operand[inputs_]),
         // Rows of one element have lost their dimension.
@@ -88,7 +89,7 @@ class BoxPacker {
       bit += start * bits_.stride[d];
     }
     merge_dims(box);
-    run_elementwise(box, match_, kThisThread);
+    run_elementwise(box, match_.kernel(), kThisThread);
     std::memset(answers + area, 0, 8);
     pack_rows(size, greater(plan_.ndim - 1, first_outer_), answers,
               reinterpret_cast<uint8_t*>(bits_.data) + bit / 8);
@@ -111,7 +112,7 @@ class BoxPacker {
   }
 
   const Plan& plan_;
-  const RowKernel match_;
+  const Matcher match_;
   const int inputs_;
   const Operand& bits_;
   const int first_outer_;

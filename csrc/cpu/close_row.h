@@ -3,18 +3,21 @@
 #pragma once
 
 #include <cfloat>
-#include <initializer_list>
 
 #include "element/compare.h"
 
 namespace strictops::cpu {
 
+inline bool suits_floats(const Tolerance& tolerance) {
+  const auto is_normal = [](double each) {
+    return each == 0 || (each >= FLT_MIN && each <= FLT_MAX);
+  };
+  return is_normal(tolerance.rtol) && is_normal(tolerance.atol);
+}
+
 // Returns false if any answer is in doubt.
 inline bool match_close_quickly(const Tolerance& tolerance, uint8_t* __restrict out, const float* x,
                                 const float* y, int64_t n) {
-  for (const double each : {tolerance.rtol, tolerance.atol}) {
-    if (each != 0 && !(each >= FLT_MIN && each <= FLT_MAX)) return false;
-  }
   const float rtol = float(tolerance.rtol), atol = float(tolerance.atol);
   uint32_t doubts = 0;
   for (int64_t i = 0; i < n; ++i) {

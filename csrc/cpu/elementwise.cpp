@@ -5,6 +5,7 @@
 #include "cpu/gather.h"
 #include "cpu/parallel.h"
 #include "cpu/streamer.h"
+#include "cpu/streams.h"
 
 namespace strictops::cpu {
 namespace {
@@ -24,12 +25,16 @@ bool is_one_row(const Plan& plan) {
   return plan.ndim == 1;
 }
 
+bool outgrows_cache(const Plan& plan) {
+  return plan.numel() >= kStreamingBytes / bytes_per_element(plan);
+}
+
 bool gains_from_streaming(const Plan& plan) {
   // In place, the line is in the cache already.
   for (int i = 1; i < plan.operand_count; ++i) {
     if (plan.operand[i].data == plan.operand[0].data) return false;
   }
-  return plan.numel() >= kStreamingBytes / bytes_per_element(plan);
+  return outgrows_cache(plan);
 }
 
 // Where whole rows change places, scattered writes cost less than scattered reads: nothing waits.
@@ -55,16 +60,30 @@ void run_one_row(const Plan& plan, const RowKernel& kernel, const Threads& threa
   });
 }
 
+void run_in_streams(const Plan& plan, const RowKernel kernel, const Tiling& tiling, int64_t begin,
+                    int64_t end) {
+  const bool streaming = gains_from_streaming(plan);
+  const int64_t bytes = plan.operand[0].bytes;
+  alignas(kCacheLine) char piece[kStreamedPieceBytes];
+  Streamer streamers[kStreams];
+  walk_in_streams(tiling, begin, end, 1, plan.operand_count - 1,
+                  [&](int stream, const Tile& tile, const void* const* in, int64_t i, int64_t n) {
+                    char* out = tile.patch[0].data + i * bytes;
+                    if (kernel.function) kernel(streaming ? piece : out, in, n);
+                    const char* result = kernel.function ? piece : static_cast<const char*>(in[0]);
+                    if (streaming) streamers[stream].write(out, result, n * bytes);
+                  });
+}
+
 // One thread's work on tile after tile.
 class TileRunner {
  public:
-  TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming)
+  TileRunner(const Plan& plan, const RowKernel& kernel, int widest)
       : kernel_(kernel),
-        streaming_(streaming),
+        streaming_(gains_from_streaming(plan)),
         inputs_(plan.operand_count - 1),
-        in_(1, plan.operand_count) {
-    for (int i = 0; i < plan.operand_count; ++i) widest_ = greater(widest_, plan.operand[i].bytes);
-  }
+        widest_(widest),
+        in_(1, plan.operand_count) {}
 
   void run(const Tile& tile) {
     const Patch& out = tile.patch[0];
@@ -108,8 +127,7 @@ class TileRunner {
 
   const RowKernel& kernel_;
   const bool streaming_;
-  const int inputs_;
-  int widest_ = 1;
+  const int inputs_, widest_;
   InputRows in_;
   TileBuffer result_;
   Streamer streamer_;
@@ -118,11 +136,12 @@ class TileRunner {
 }  // namespace
 
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
-  const bool streaming = gains_from_streaming(plan);
-  if (!streaming && is_one_row(plan)) return run_one_row(plan, kernel, threads);
+  if (!outgrows_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
   const Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0);
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
-    TileRunner runner(plan, kernel, streaming);
+    if (tiling.suits_streams(plan.operand_count))
+      return run_in_streams(plan, kernel, tiling, begin, end);
+    TileRunner runner(plan, kernel, tiling.widest());
     tiling.walk(begin, end, [&](const Tile& tile) { runner.run(tile); });
   });
 }

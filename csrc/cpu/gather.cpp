@@ -50,7 +50,8 @@ void gather_stepped(const Patch from, T* __restrict out) {
       for (int64_t i = 0; i < from.width; ++i) out[i] = value;
     } else {
       // In stretches, so that the prefetches are spread among the loads.
-      constexpr int64_t kStretch = kStreamedPieceBytes / (Step * sizeof(T)) / 32 * 32;
+      constexpr int64_t kStretch =
+          ceil_div<int64_t>(kStreamedPieceBytes, Step * sizeof(T) * 32) * 32;
       for (int64_t first = 0; first < from.width; first += kStretch) {
         const int64_t end = lesser(first + kStretch, from.width);
         // Interleaved rows share their lines.

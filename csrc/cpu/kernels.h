@@ -16,7 +16,4 @@ void transform(const Plan& plan, const TransformCall& call, const Threads& threa
 // Converts a row. Null where the bits stay as they are.
 RowKernel::Function converter(const Conversion& conversion);
 
-// Writes a byte, 1 or 0, for each element of a row. It refers to `predicate`.
-RowKernel matcher(const Predicate& predicate);
-
 }  // namespace strictops::cpu

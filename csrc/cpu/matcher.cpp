@@ -1,8 +1,10 @@
-// Row kernels for predicates.
+#include "cpu/matcher.h"
+
+#include <new>
+
 #include "cpu/close_row.h"
 #include "cpu/kernels.h"
 #include "cpu/tuning.h"
-#include "cpu/widened.h"
 
 namespace strictops::cpu {
 namespace {
@@ -36,118 +38,110 @@ struct PlainLogical : Logical<U, U> {
 };
 
 template <class Op>
-STRICTOPS_INLINE bool answer(const Op& op, const void* const (&in)[2], int64_t i) {
-  const auto x = static_cast<const typename Op::X*>(in[0])[i];
+__attribute__((noinline)) void match_row(void* output, const void* const* in, int64_t n,
+                                         const void* state) {
+  const Op op = *static_cast<const Op*>(state);
+  uint8_t* out = static_cast<uint8_t*>(output);
+  const auto* x = static_cast<const typename Op::X*>(in[0]);
   if constexpr (HasTwoInputs<Op>) {
-    return op(x, static_cast<const typename Op::Y*>(in[1])[i]);
+    const auto* y = static_cast<const typename Op::Y*>(in[1]);
+#pragma GCC ivdep
+    for (int64_t i = 0; i < n; ++i) out[i] = op(x[i], y[i]);
   } else {
-    return op(x);
+#pragma GCC ivdep
+    for (int64_t i = 0; i < n; ++i) out[i] = op(x[i]);
   }
 }
 
-// Not inlined, so that an op's loop exists once, whether or not its inputs are widened first.
 template <class Op>
-__attribute__((noinline)) void answer_row(const Op op, uint8_t* out, const void* x, const void* y,
-                                          int64_t n) {
-  const void* const in[] = {x, y};
-#pragma GCC ivdep
-  for (int64_t i = 0; i < n; ++i) out[i] = answer(op, in, i);
+void match_swapped(void* out, const void* const* in, int64_t n, const void* state) {
+  const void* swapped[] = {in[1], in[0]};
+  match_row<Op>(out, swapped, n, state);
 }
 
-template <class Op>
-void match_row(const Op& op, uint8_t* out, const void* const* in, int64_t n) {
-  answer_row(op, out, in[0], in[1], n);
-}
-
-template <class U>
-void match_row(const InRange<U>& op, uint8_t* out, const void* const* in, int64_t n) {
-  if (op.keep == U(-1) && op.flip == 0)
-    return answer_row(PlainRange<U>{op}, out, in[0], nullptr, n);
-  answer_row(op, out, in[0], nullptr, n);
-}
-
-template <class U>
-void match_row(const Logical<U, U>& op, uint8_t* out, const void* const* in, int64_t n) {
-  const auto zero_is_false = [](const EqualTo<U>& test) { return test.bits == 0 && test.invert; };
-  const auto run = [&](const auto& chosen) { answer_row(chosen, out, in[0], in[1], n); };
-  if (!zero_is_false(op.x_is_true) || !zero_is_false(op.y_is_true)) return run(op);
-  if (op.if_one && op.if_both) return run(PlainLogical<U, true, true>{op});
-  if (op.if_one) return run(PlainLogical<U, true, false>{op});
-  op.if_both ? run(PlainLogical<U, false, true>{op}) : run(op);
-}
-
-void match_row(const Close<float, float>& op, uint8_t* out, const void* const* in, int64_t n) {
+void match_close_floats(void* out, const void* const* in, int64_t n, const void* state) {
   const auto *x = static_cast<const float*>(in[0]), *y = static_cast<const float*>(in[1]);
-  if (!match_close_quickly(op.tolerance, out, x, y, n)) answer_row(op, out, x, y, n);
+  const Tolerance& tolerance = static_cast<const Close<float, float>*>(state)->tolerance;
+  if (!match_close_quickly(tolerance, static_cast<uint8_t*>(out), x, y, n))
+    match_row<Close<float, float>>(out, in, n, state);
+}
+
+// Each overload leaves in `state` the op that its loop reads.
+template <class Op>
+RowKernel::Function loop_for(const Op& op, void* state) {
+  new (state) Op(op);
+  return match_row<Op>;
+}
+
+template <class Op>
+RowKernel::Function choose_loop(const Op& op, void* state) {
+  return loop_for(op, state);
+}
+
+template <class U>
+RowKernel::Function choose_loop(const InRange<U>& op, void* state) {
+  const bool is_plain = op.keep == U(-1) && op.flip == 0;
+  return is_plain ? loop_for(PlainRange<U>{op}, state) : loop_for(op, state);
+}
+
+template <class U>
+RowKernel::Function choose_loop(const Logical<U, U>& op, void* state) {
+  const auto zero_is_false = [](const EqualTo<U>& test) { return test.bits == 0 && test.invert; };
+  if (!zero_is_false(op.x_is_true) || !zero_is_false(op.y_is_true)) return loop_for(op, state);
+  if (op.if_one && op.if_both) return loop_for(PlainLogical<U, true, true>{op}, state);
+  if (op.if_one) return loop_for(PlainLogical<U, true, false>{op}, state);
+  return op.if_both ? loop_for(PlainLogical<U, false, true>{op}, state) : loop_for(op, state);
+}
+
+RowKernel::Function choose_loop(const Close<float, float>& op, void* state) {
+  const RowKernel::Function exact = loop_for(op, state);
+  return suits_floats(op.tolerance) ? match_close_floats : exact;
 }
 
 // Within one type, the six comparisons are four and a swap.
 template <class T>
-void match_row(const Compare<T, T, false>& op, uint8_t* out, const void* const* in, int64_t n) {
+RowKernel::Function choose_loop(const Compare<T, T, false>& op, void* state) {
   using Op = Compare<T, T, false>;
   const bool less = op.less_differs != op.otherwise, equal = op.equal_differs != op.otherwise;
   const bool greater = op.greater_differs != op.otherwise;
-  const void *low = in[greater], *high = in[!greater];
-  if (less != greater && equal)
-    return answer_row(FixedCompare<Op, kLess | kEqual>{op}, out, low, high, n);
-  if (less != greater) return answer_row(FixedCompare<Op, kLess>{op}, out, low, high, n);
-  if (equal) return answer_row(FixedCompare<Op, kEqual>{op}, out, low, high, n);
-  answer_row(FixedCompare<Op, kLess | kGreater | kUnordered>{op}, out, low, high, n);
-}
-
-void match(void* out, const void* const* in, int64_t n, const void* state) {
-  const Predicate& predicate = *static_cast<const Predicate*>(state);
-  uint8_t* answers = static_cast<uint8_t*>(out);
-  visit_predicate(predicate, [&]<class Op, bool Widens>(const Op& op, std::bool_constant<Widens>) {
-    if constexpr (Widens) {
-      Widened<typename Op::X> x(in[0], predicate.x);
-      Widened<typename Op::Y> y(in[1], predicate.y);
-      for (int64_t i = 0; i < n; i += kStageLength) {
-        const int64_t length = lesser<int64_t>(kStageLength, n - i);
-        const void* pieces[] = {x.piece(i, length), y.piece(i, length)};
-        match_row(op, answers + i, pieces, length);
-      }
-    } else {
-      match_row(op, answers, in, n);
-    }
-  });
-}
-
-struct NumericMask {
-  const Predicate& predicate;
-  uint64_t one;
-};
-
-template <class U>
-void match_as_numbers(void* out, const void* const* in, int64_t n, const void* state) {
-  const auto& [predicate, one_bits] = *static_cast<const NumericMask*>(state);
-  const U one = U(one_bits);
-  const int bytes[] = {size_of(predicate.x), size_of(predicate.y)};
-  alignas(kCacheLine) uint8_t answers[kStageLength];
-  for (int64_t first = 0; first < n; first += kStageLength) {
-    const int64_t length = lesser<int64_t>(kStageLength, n - first);
-    const void* pieces[2] = {};
-    for (int k = 0; k < predicate.inputs(); ++k) {
-      pieces[k] = static_cast<const char*>(in[k]) + first * bytes[k];
-    }
-    match(answers, pieces, length, &predicate);
-    U* to = static_cast<U*>(out) + first;
-    for (int64_t i = 0; i < length; ++i) to[i] = U(-U(answers[i]) & one);
-  }
+  const auto ordering = [&]<class Fixed>(const Fixed& fixed) {
+    const RowKernel::Function plain = loop_for(fixed, state);
+    return greater ? match_swapped<Fixed> : plain;
+  };
+  if (less != greater && equal) return ordering(FixedCompare<Op, kLess | kEqual>{op});
+  if (less != greater) return ordering(FixedCompare<Op, kLess>{op});
+  if (equal) return loop_for(FixedCompare<Op, kEqual>{op}, state);
+  return loop_for(FixedCompare<Op, kLess | kGreater | kUnordered>{op}, state);
 }
 
 }  // namespace
 
-RowKernel matcher(const Predicate& predicate) { return {match, &predicate}; }
-
-void mask(const Plan& plan, const Predicate& predicate, DType dtype, const Threads& threads) {
-  const NumericMask numeric{predicate, bits_of_one(dtype)};
-  if (size_of(dtype) == 1 && numeric.one == 1) {
-    return run_elementwise(plan, matcher(predicate), threads);
-  }
-  visit_size(size_of(dtype), [&]<class U>(Tag<U>) {
-    run_elementwise(plan, {match_as_numbers<U>, &numeric}, threads);
+Matcher::Matcher(const Predicate& predicate) : bytes_{size_of(predicate.x), size_of(predicate.y)} {
+  visit_predicate(predicate, [&]<class Op, bool Widens>(const Op& op, std::bool_constant<Widens>) {
+    static_assert(sizeof op <= sizeof op_);
+    match_ = choose_loop(op, op_);
+    if constexpr (Widens) {
+      widen_[0] = converter({kDTypeOf<typename Op::X>, predicate.x});
+      widen_[1] = converter({kDTypeOf<typename Op::Y>, predicate.y});
+    }
   });
+  kernel_ = widen_[0] || widen_[1] ? RowKernel{widen_and_match, this} : RowKernel{match_, op_};
+}
+
+void Matcher::widen_and_match(void* out, const void* const* in, int64_t n, const void* matcher) {
+  const Matcher& self = *static_cast<const Matcher*>(matcher);
+  alignas(kCacheLine) char stages[2][kStageLength * sizeof(double)];
+  for (int64_t first = 0; first < n; first += kStageLength) {
+    const int64_t length = lesser<int64_t>(kStageLength, n - first);
+    const void* pieces[2];
+    for (int k = 0; k < 2; ++k) {
+      pieces[k] = static_cast<const char*>(in[k]) + first * self.bytes_[k];
+      if (!self.widen_[k]) continue;
+      self.widen_[k](stages[k], &pieces[k], length, nullptr);
+      pieces[k] = stages[k];
+    }
+    self.match_(static_cast<uint8_t*>(out) + first, pieces, length, self.op_);
+  }
 }
 
 }  // namespace strictops::cpu

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "cpu/gather.h"
+#include "cpu/matcher.h"
 #include "cpu/parallel.h"
 #include "cpu/widened.h"
 #include "element/difference.h"
@@ -176,7 +177,7 @@ class Reporter {
                             .y = call_.y,
                             .tolerance = call_.tolerance};
       uint8_t answers[kStageLength];
-      matcher(close)(answers, in_.at(row, column), piece_.length);
+      Matcher{close}(answers, in_.at(row, column), piece_.length);
       first_index_ = lesser(first_index_, first_index_of(uint8_t(0), answers));
     }
     update(absolute_, piece_.absolute);

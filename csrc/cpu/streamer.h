@@ -24,7 +24,13 @@ class Streamer {
 #endif
   }
 
-  void write(char* to, const char* from, int64_t bytes) {
+  STRICTOPS_INLINE void write(char* to, const char* from, int64_t bytes) {
+    if ((uintptr_t(to) | bytes) % kCacheLine != 0) return write_ragged(to, from, bytes);
+    for (int64_t at = 0; at < bytes; at += kCacheLine) write_line(to + at, from + at);
+  }
+
+ private:
+  void write_ragged(char* to, const char* from, int64_t bytes) {
     if (to != held_end_) flush();
     if (const int64_t used = uintptr_t(to) % kCacheLine) {
       const int64_t head = lesser(kCacheLine - used, bytes);
@@ -43,7 +49,6 @@ class Streamer {
     held_end_ = to + bytes;
   }
 
- private:
   void flush() {
     if (!held_end_) return;
     const int64_t held = uintptr_t(held_end_) % kCacheLine;

@@ -6,7 +6,9 @@
 
 #include "cpu/gather.h"
 #include "cpu/kernels.h"
+#include "cpu/matcher.h"
 #include "cpu/parallel.h"
+#include "cpu/streams.h"
 
 namespace strictops::cpu {
 namespace {
@@ -15,6 +17,9 @@ namespace {
 constexpr int kPrivateTotals = 4096;
 // A dimension that can be cut into this many shares keeps any pool of threads evenly busy.
 constexpr int64_t kEnoughShares = 512;
+
+// In tasks: how much a thread reads before it looks whether another has found the verdict.
+constexpr int64_t kLongestStretch = 32;
 
 // Each answer is 0 or 1, so words of them add up without a carry between bytes.
 int64_t sum_of(const uint8_t* answers, int64_t n) {
@@ -116,7 +121,7 @@ class TileCounter {
   using Update = void (*)(Patch out, uint8_t* answers);
 
   TileCounter(const Plan& plan, const Predicate& predicate, Update update, void* totals)
-      : match_(matcher(predicate)),
+      : match_(predicate),
         update_(update),
         out_(plan.operand_count - 1),
         origin_(plan.operand[out_].data),
@@ -124,18 +129,33 @@ class TileCounter {
         in_(0, out_) {}
 
   void run(const Tiling& tiling, int64_t begin, int64_t end) {
+    if (tiling.suits_streams(out_)) return run_in_streams(tiling, begin, end);
     tiling.walk(begin, end, [&](const Tile& tile) {
       in_.load(tile);
       for (int64_t j = 0; j < in_.rows; ++j)
         match_(answers_ + j * in_.length, in_.at(j), in_.length);
-      Patch out = tile.patch[out_];
-      out.data = totals_ + (out.data - origin_);
-      update_(out, answers_);
+      add_up(tile, answers_);
     });
   }
 
  private:
-  const RowKernel match_;
+  void run_in_streams(const Tiling& tiling, int64_t begin, int64_t end) {
+    static_assert(kStreams * kTileBytes <= sizeof answers_);
+    walk_in_streams(tiling, begin, end, 0, out_,
+                    [&](int stream, const Tile& tile, const void* const* in, int64_t i, int64_t n) {
+                      uint8_t* answers = answers_ + stream * kTileBytes;
+                      match_(answers + i, in, n);
+                      if (i + n == tile.patch[0].width) add_up(tile, answers);
+                    });
+  }
+
+  void add_up(const Tile& tile, uint8_t* answers) const {
+    Patch out = tile.patch[out_];
+    out.data = totals_ + (out.data - origin_);
+    update_(out, answers);
+  }
+
+  const Matcher match_;
   const Update update_;
   const int out_;
   char *const origin_, *const totals_;
@@ -164,8 +184,10 @@ void tally_few(const Plan& plan, const Predicate& predicate, int64_t count,
     typename T::Total own[kPrivateTotals];
     std::fill_n(own, count, T::kEmpty);
     TileCounter counter(plan, predicate, T::update_tile, own);
-    for (; begin < end && !known.load(std::memory_order_relaxed); begin += grain) {
-      counter.run(tiling, begin, lesser(begin + grain, end));
+    // Short stretches let a verdict stop early, and long ones keep the streams apart.
+    for (int64_t stretch = grain; begin < end && !known.load(std::memory_order_relaxed);
+         begin += stretch, stretch = lesser(2 * stretch, kLongestStretch * grain)) {
+      counter.run(tiling, begin, lesser(begin + stretch, end));
       if (is_verdict && own[0] != T::kEmpty) known.store(true, std::memory_order_relaxed);
     }
     const std::lock_guard lock(merging);

@@ -5,9 +5,9 @@
 namespace strictops::cpu {
 
 Tiling::Tiling(const Plan& plan, int leader) : plan_(plan) {
-  int widest = 1, narrowest = 16;
+  int narrowest = 16;
   for (int i = 0; i < plan.operand_count; ++i) {
-    widest = std::max(widest, plan.operand[i].bytes);
+    widest_ = std::max(widest_, plan.operand[i].bytes);
     narrowest = std::min(narrowest, plan.operand[i].bytes);
   }
   std::fill_n(extent_, plan.ndim, 1);
@@ -16,13 +16,13 @@ Tiling::Tiling(const Plan& plan, int leader) : plan_(plan) {
   const int transposed = transposed_operand(plan);
   if (transposed >= 0) leader = transposed;
   const int crossing = transposed < 0 ? -1 : densest_dim(plan, transposed);
-  int64_t area = kTileBytes / widest, width = area;
+  int64_t area = kTileBytes / widest_, width = area;
   if (transposed >= 0) {
     if (plan.operand[leader].stride[0] < kCacheLine) {
       // A few interleaved channels: the tile is one run of the input.
       width = area / plan.size[crossing];
     } else {
-      area = kTransposedTileBytes / widest;
+      area = kTransposedTileBytes / widest_;
       width = std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
     }
   }
@@ -58,6 +58,12 @@ Tiling::Tiling(const Plan& plan, int leader) : plan_(plan) {
     patch.down = axis(down_, i, tables_[i][1]);
     tile_bytes_ += across_.length * down_.length * patch.bytes;
   }
+}
+
+bool Tiling::suits_streams(int operands) const {
+  const auto is_in_place = [](const Patch& p) { return p.has_dense_rows() && p.is_aligned(); };
+  return outgrows_cache() && down_.length == 1 && across_.length >= kShortRow &&
+         std::all_of(first_.patch, first_.patch + operands, is_in_place);
 }
 
 // Adds as much of a dimension to a side as keeps its length within `limit`.

@@ -44,6 +44,9 @@ class Tiling {
   Tiling(const Tiling&) = delete;
 
   int64_t count() const { return count_; }
+  int64_t tile_width() const { return across_.length; }
+  // The bytes of the widest operand's element.
+  int widest() const { return widest_; }
   // How many tiles make it worth waking a thread, for work `cost` times slower than a copy.
   int64_t grain(int cost) const {
     return greater<int64_t>(kBytesPerTask / (tile_bytes_ * cost), 1);
@@ -63,6 +66,13 @@ class Tiling {
     }
   }
 
+  // Whether work is past the cache, and the first `operands` have long rows that need no gathering.
+  bool suits_streams(int operands) const;
+
+  // A walk by hand. `position` has room for kMaxDims.
+  Tile seek(int64_t index, int64_t* position) const;
+  void advance(Tile& tile, int64_t* position) const;
+
  private:
   // The dimensions begin..end of the reordered plan. Only the last is cut between tiles.
   struct Side {
@@ -75,12 +85,11 @@ class Tiling {
   Axis axis(const Side& side, int operand, int64_t* table) const;
   int64_t length_at(const Side& side, const int64_t* position) const;
   void set_shape(Tile& tile, const int64_t* position) const;
-  Tile seek(int64_t index, int64_t* position) const;
-  void advance(Tile& tile, int64_t* position) const;
 
   Plan plan_;
   Side across_, down_;
   int64_t extent_[kMaxDims];
+  int widest_ = 1;
   int64_t count_ = 1, tile_bytes_ = 0;
   Tile first_ = {};
   int64_t tables_[kMaxOperands][2][kMaxTableLength];

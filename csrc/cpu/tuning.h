@@ -36,7 +36,15 @@ constexpr int kStageLength = 512;
 // reading each line only to overwrite it.
 constexpr int64_t kStreamingBytes = 32 << 20;
 
-// Streamed output is made in pieces this small, so that loads and stores stay in flight together.
-constexpr int kStreamedPieceBytes = 1 << 10;
+// One core reads memory a third faster from four places at once than from one, since the hardware
+// prefetches for each. Eight gain no more.
+constexpr int kStreams = 4;
+
+// Such work goes in pieces this small, so that loads and stores stay in flight together. With
+// 2 KiB the streams gain nothing, and with 256 bytes the calls cost too much.
+constexpr int kStreamedPieceBytes = 512;
+
+// How far a stream prefetches. It must name every line: every other one halves the speed.
+constexpr int kStreamAheadBytes = 1 << 10;
 
 }  // namespace strictops::cpu

@@ -1,0 +1,27 @@
+// A predicate as a row kernel that writes a byte, 1 or 0, for each element.
+#pragma once
+
+#include "cpu/elementwise.h"
+
+namespace strictops::cpu {
+
+// It picks its loop once, so that a call on a short piece of a row costs little.
+class Matcher {
+ public:
+  explicit Matcher(const Predicate& predicate);
+  Matcher(const Matcher&) = delete;
+
+  // It refers to this Matcher.
+  const RowKernel& kernel() const { return kernel_; }
+  void operator()(uint8_t* out, const void* const* in, int64_t n) const { kernel_(out, in, n); }
+
+ private:
+  static void widen_and_match(void* out, const void* const* in, int64_t n, const void* matcher);
+
+  RowKernel kernel_;
+  RowKernel::Function match_, widen_[2] = {};
+  int bytes_[2];
+  alignas(8) char op_[64];
+};
+
+}  // namespace strictops::cpu

@@ -1,0 +1,49 @@
+// Reads long rows from several places at once, a short piece of each in turn.
+#pragma once
+
+#include "cpu/tiling.h"
+
+namespace strictops::cpu {
+
+// Covers the tiles begin..end of a tiling that suits_streams(), whose inputs are the operands from
+// `first` on. Calls visit(stream, tile, inputs, column, length) for each piece, in a tile's order.
+template <int Inputs, class Visit>
+void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first, Visit visit) {
+  constexpr int kCount = kStreams / Inputs;
+  const int64_t each = (end - begin) / kCount, length = kStreamedPieceBytes / tiling.widest();
+  int64_t positions[kCount][kMaxDims], bytes[Inputs];
+  Tile tiles[kCount];
+  for (int s = 0; s < kCount; ++s) tiles[s] = tiling.seek(begin + s * each, positions[s]);
+  for (int k = 0; k < Inputs; ++k) bytes[k] = tiles[0].patch[first + k].bytes;
+
+  // The last stream also takes the tiles that are left over.
+  for (int64_t round = 0; round < end - begin - (kCount - 1) * each; ++round) {
+    const int first_stream = round < each ? 0 : kCount - 1;
+    for (int64_t i = 0; i < tiling.tile_width(); i += length) {
+      for (int s = first_stream; s < kCount; ++s) {
+        const int64_t n = lesser(length, tiles[s].patch[0].width - i);
+        if (n <= 0) continue;
+        const void* in[Inputs];
+        for (int k = 0; k < Inputs; ++k) {
+          const char* from = tiles[s].patch[first + k].data + i * bytes[k];
+#pragma GCC unroll 1
+          for (int64_t at = 0; at < length * bytes[k]; at += kCacheLine)
+            __builtin_prefetch(from + kStreamAheadBytes + at, 0, 2);
+          in[k] = from;
+        }
+        visit(s, tiles[s], in, i, n);
+      }
+    }
+    for (int s = first_stream; s < kCount; ++s) tiling.advance(tiles[s], positions[s]);
+  }
+}
+
+template <class Visit>
+void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first, int inputs,
+                     Visit visit) {
+  if (inputs == 1) return walk_in_streams<1>(tiling, begin, end, first, visit);
+  if (inputs == 2) return walk_in_streams<2>(tiling, begin, end, first, visit);
+  walk_in_streams<3>(tiling, begin, end, first, visit);
+}
+
+}  // namespace strictops::cpu

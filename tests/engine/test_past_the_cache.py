@@ -1,0 +1,83 @@
+"""From 32 MiB on, the CPU loops read several streams at once and write around the cache."""
+
+import pytest
+import torch
+
+import strictops
+
+# Odd, so that the last tile, piece and cache line are all partial.
+COUNT = 9_000_001
+
+
+@pytest.fixture(scope="module")
+def values():
+    generator = torch.Generator().manual_seed(0)
+    return torch.randint(-200, 200, (2, COUNT + 8), generator=generator).float()
+
+
+@pytest.fixture(params=[1, 3], autouse=True)
+def threads(request):
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("offset", [0, 3])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int8, torch.bfloat16, torch.int64])
+def test_a_cast_fills_its_destination_and_nothing_else(values, dtype, offset):
+    src = values[0, 1 : COUNT + 1]
+    actual = torch.full((COUNT + 200,), 7, dtype=dtype)
+    expected = actual.clone()
+    expected[offset : offset + COUNT] = src.clamp(-128, 127) if dtype == torch.int8 else src
+    strictops.copy_(actual[offset : offset + COUNT], src)
+    assert torch.equal(actual, expected)
+
+
+def test_long_rows_with_gaps(values):
+    src = values.flatten()[: 1100 * 9001].view(1100, 9001)[:, 5:8200]
+    actual = torch.zeros(1100, 8200, dtype=torch.float16)
+    expected = actual.clone()
+    expected[:, 2:-3] = src
+    strictops.copy_(actual[:, 2:-3], src)
+    assert torch.equal(actual, expected)
+
+
+def test_elements_of_16_bytes(values):
+    src = values[0, : COUNT - 1].view(torch.complex128)
+    assert torch.equal(strictops.convert(src).view(torch.float32), values[0, : COUNT - 1])
+
+
+def test_two_inputs_of_different_widths(values):
+    x, y = values[0].double(), values[1].short()
+    assert torch.equal(strictops.lt(x, y), x < y)
+
+
+def test_in_place(values):
+    x = values[0] / 8
+    expected = x.round()
+    assert torch.equal(strictops.rint_(x), expected)
+
+
+def test_three_inputs(values):
+    x = values[0].clone().requires_grad_()
+    # The function is 3x², so its second derivative is 6.
+    (first,) = torch.autograd.grad(strictops.cube_derivative(x), x, values[1], create_graph=True)
+    (second,) = torch.autograd.grad(first, x, values[0])
+    assert torch.equal(second, 6 * values[0] * values[1])
+
+
+@pytest.mark.parametrize("dim", [None, 0, 1])
+def test_counts(values, dim):
+    x, y = values[:, : 1500 * 5999].reshape(2, 1500, 5999)
+    assert torch.equal(strictops.count_if(x, "gt", 0, dim=dim), (x > 0).count_nonzero(dim))
+    assert torch.equal(strictops.count_if(x, "lt", y, dim=dim), (x < y).count_nonzero(dim))
+
+
+@pytest.mark.parametrize("index", [0, 70_000, COUNT // 2, COUNT - 1])
+def test_a_verdict_sees_one_element(values, index):
+    x = values[0, :COUNT]
+    y = x.clone()
+    assert strictops.allclose(x, y)
+    y[index] += 1
+    assert not strictops.allclose(x, y)
