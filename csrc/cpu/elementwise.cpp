@@ -64,9 +64,9 @@ void run_in_streams(const Plan& plan, const RowKernel kernel, const Tiling& tili
                     int64_t end) {
   const bool streaming = gains_from_streaming(plan);
   const int64_t bytes = plan.operand[0].bytes;
-  alignas(kCacheLine) char piece[kStreamedPieceBytes];
+  alignas(kCacheLine) char piece[kLongPieceBytes];
   Streamer streamers[kStreams];
-  walk_in_streams(tiling, begin, end, 1, plan.operand_count - 1,
+  walk_in_streams(tiling, begin, end, 1, plan.operand_count - 1, kernel,
                   [&](int stream, const Tile& tile, const void* const* in, int64_t i, int64_t n) {
                     char* out = tile.patch[0].data + i * bytes;
                     if (kernel.function) kernel(streaming ? piece : out, in, n);
@@ -78,11 +78,11 @@ void run_in_streams(const Plan& plan, const RowKernel kernel, const Tiling& tili
 // One thread's work on tile after tile.
 class TileRunner {
  public:
-  TileRunner(const Plan& plan, const RowKernel& kernel, int widest)
+  TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming, int64_t piece_length)
       : kernel_(kernel),
-        streaming_(gains_from_streaming(plan)),
+        streaming_(streaming),
         inputs_(plan.operand_count - 1),
-        widest_(widest),
+        piece_length_(piece_length),
         in_(1, plan.operand_count) {}
 
   void run(const Tile& tile) {
@@ -112,9 +112,8 @@ class TileRunner {
 
   // In pieces, so that prefetches, arithmetic and stores are in flight together.
   void stream_row(const Patch& out, int64_t j) {
-    const int64_t step = kStreamedPieceBytes / widest_;
-    for (int64_t i = 0; i < in_.length; i += step) {
-      const int64_t n = lesser(step, in_.length - i);
+    for (int64_t i = 0; i < in_.length; i += piece_length_) {
+      const int64_t n = lesser(piece_length_, in_.length - i);
       const void* const* from = in_.at(j, i);
       for (int k = 0; k < inputs_; ++k)
         prefetch_ahead(in_.patch[k], static_cast<const char*>(from[k]), n * in_.patch[k].bytes);
@@ -127,7 +126,8 @@ class TileRunner {
 
   const RowKernel& kernel_;
   const bool streaming_;
-  const int inputs_, widest_;
+  const int inputs_;
+  const int64_t piece_length_;
   InputRows in_;
   TileBuffer result_;
   Streamer streamer_;
@@ -139,9 +139,12 @@ void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& t
   if (!outgrows_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
   const Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0);
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
-    if (tiling.suits_streams(plan.operand_count))
-      return run_in_streams(plan, kernel, tiling, begin, end);
-    TileRunner runner(plan, kernel, tiling.widest());
+    const bool compute_bound =
+        kernel.cost >= kComputeBoundCost && tiling.count() / (end - begin) <= kComputeBoundThreads;
+    const bool is_long = tiling.suits_streams(plan.operand_count);
+    if (is_long && !compute_bound) return run_in_streams(plan, kernel, tiling, begin, end);
+    TileRunner runner(plan, kernel, !is_long && gains_from_streaming(plan),
+                      piece_length(tiling, kernel));
     tiling.walk(begin, end, [&](const Tile& tile) { runner.run(tile); });
   });
 }

@@ -12,6 +12,8 @@ struct RowKernel {
   Function function;  // Null copies the bits of input 0.
   const void* state = nullptr;
   int cost = 1;  // Roughly how many times slower than a copy; threads start that much sooner.
+  // Whether it asks for its inputs itself, between its steps. A burst before it would stall it.
+  bool prefetches = false;
 
   void operator()(void* out, const void* const* in, int64_t n) const {
     function(out, in, n, state);

@@ -1,15 +1,10 @@
 // Moves a patch to and from a dense buffer, whatever its strides.
 #pragma once
 
+#include "cpu/prefetch.h"
 #include "cpu/tiling.h"
 
 namespace strictops::cpu {
-
-// It may name memory outside the tensor, which does no harm.
-STRICTOPS_INLINE void prefetch(const char* from, int64_t bytes) {
-  for (int64_t at = -int64_t(uintptr_t(from) % kCacheLine); at < bytes; at += kCacheLine)
-    __builtin_prefetch(from + at, 0, 2);
-}
 
 // Asks for the next tile's counterpart of these bytes. The hardware does not look past a page or
 // the end of a row.

@@ -1,16 +1,23 @@
 // Reads long rows from several places at once, a short piece of each in turn.
 #pragma once
 
+#include "cpu/elementwise.h"
 #include "cpu/tiling.h"
 
 namespace strictops::cpu {
 
+inline int64_t piece_length(const Tiling& tiling, const RowKernel& kernel) {
+  return (kernel.cost > 1 ? kLongPieceBytes : kStreamedPieceBytes) / tiling.widest();
+}
+
 // Covers the tiles begin..end of a tiling that suits_streams(), whose inputs are the operands from
 // `first` on. Calls visit(stream, tile, inputs, column, length) for each piece, in a tile's order.
 template <int Inputs, class Visit>
-void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first, Visit visit) {
+void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first,
+                     const RowKernel& kernel, Visit visit) {
   constexpr int kCount = kStreams / Inputs;
-  const int64_t each = (end - begin) / kCount, length = kStreamedPieceBytes / tiling.widest();
+  const int64_t each = (end - begin) / kCount, length = piece_length(tiling, kernel);
+  const int64_t prefetched = kernel.prefetches ? 0 : length;
   int64_t positions[kCount][kMaxDims], bytes[Inputs];
   Tile tiles[kCount];
   for (int s = 0; s < kCount; ++s) tiles[s] = tiling.seek(begin + s * each, positions[s]);
@@ -27,7 +34,7 @@ void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first
         for (int k = 0; k < Inputs; ++k) {
           const char* from = tiles[s].patch[first + k].data + i * bytes[k];
 #pragma GCC unroll 1
-          for (int64_t at = 0; at < length * bytes[k]; at += kCacheLine)
+          for (int64_t at = 0; at < prefetched * bytes[k]; at += kCacheLine)
             __builtin_prefetch(from + kStreamAheadBytes + at, 0, 2);
           in[k] = from;
         }
@@ -40,10 +47,10 @@ void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first
 
 template <class Visit>
 void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first, int inputs,
-                     Visit visit) {
-  if (inputs == 1) return walk_in_streams<1>(tiling, begin, end, first, visit);
-  if (inputs == 2) return walk_in_streams<2>(tiling, begin, end, first, visit);
-  walk_in_streams<3>(tiling, begin, end, first, visit);
+                     const RowKernel& kernel, Visit visit) {
+  if (inputs == 1) return walk_in_streams<1>(tiling, begin, end, first, kernel, visit);
+  if (inputs == 2) return walk_in_streams<2>(tiling, begin, end, first, kernel, visit);
+  walk_in_streams<3>(tiling, begin, end, first, kernel, visit);
 }
 
 }  // namespace strictops::cpu

@@ -141,7 +141,7 @@ class TileCounter {
  private:
   void run_in_streams(const Tiling& tiling, int64_t begin, int64_t end) {
     static_assert(kStreams * kTileBytes <= sizeof answers_);
-    walk_in_streams(tiling, begin, end, 0, out_,
+    walk_in_streams(tiling, begin, end, 0, out_, match_.kernel(),
                     [&](int stream, const Tile& tile, const void* const* in, int64_t i, int64_t n) {
                       uint8_t* answers = answers_ + stream * kTileBytes;
                       match_(answers + i, in, n);

@@ -1,6 +1,7 @@
 // The float32 and float64 loops of one transform, over whole blocks of contiguous elements.
 #pragma once
 
+#include "cpu/prefetch.h"
 #include "cpu/unaligned.h"
 #include "element/math/core/evaluate.h"
 #include "element/math/core/lanes.h"
@@ -34,21 +35,19 @@ STRICTOPS_INLINE Doubles widen(const float* from) { return _mm512_cvtps_pd(_mm25
 STRICTOPS_INLINE Floats narrow(Doubles a, Doubles b) {
   return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1);
 }
-STRICTOPS_INLINE bool any_bit(FloatBits v) {
-  return _mm512_test_epi32_mask(__m512i(v), __m512i(v)) != 0;
-}
+STRICTOPS_INLINE bool any_sign(FloatBits v) { return _mm512_movepi32_mask(__m512i(v)) != 0; }
 #elif defined(__AVX2__)
 STRICTOPS_INLINE Doubles widen(const float* from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
 STRICTOPS_INLINE Floats narrow(Doubles a, Doubles b) {
   return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
 }
-STRICTOPS_INLINE bool any_bit(FloatBits v) { return !_mm256_testz_si256(__m256i(v), __m256i(v)); }
+STRICTOPS_INLINE bool any_sign(FloatBits v) { return _mm256_movemask_ps(Floats(v)) != 0; }
 #else
 STRICTOPS_INLINE Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
 STRICTOPS_INLINE Floats narrow(Doubles a, Doubles b) {
   return Floats{float(a[0]), float(a[1]), float(b[0]), float(b[1])};
 }
-STRICTOPS_INLINE bool any_bit(FloatBits v) { return (v[0] | v[1] | v[2] | v[3]) != 0; }
+STRICTOPS_INLINE bool any_sign(FloatBits v) { return (v[0] | v[1] | v[2] | v[3]) >> 31; }
 #endif
 
 template <int K, class T>
@@ -80,44 +79,54 @@ STRICTOPS_INLINE void store_result(T* to, const T* input, Vector y) {
   store(to, y);
 }
 
-// Stores a block in which some result is too near a tie: there, `inner` and `outer` differ.
-[[gnu::cold]] STRICTOPS_NOINLINE void settle_ties(float* out, const float* in, const float* inner,
-                                                  const float* outer, double (*precise)(double)) {
-  for (int i = 0; i < kTransformBlock; ++i) {
-    bool settled = bit_cast<uint32_t>(inner[i]) == bit_cast<uint32_t>(outer[i]);
-    out[i] = math::finish<float>(in[i], settled ? inner[i] : precise(in[i]));
+// The vector form of math::may_be_near_float_tie, on both halves of each double at once.
+template <class F, class V>
+STRICTOPS_INLINE bool any_may_be_near_tie(const V& y) {
+  constexpr math::BitRange kLow = math::low_halves_near_ties<F>();
+  constexpr math::BitRange kHigh = math::subnormal_high_halves();
+  const auto halves = [](uint64_t low, uint64_t high) {
+    return FloatBits(math::native::Words{} + (high << 32 | low));
+  };
+  FloatBits least = ~FloatBits{};
+  STRICTOPS_UNROLL
+  for (const Doubles part : y.part) {
+    const FloatBits shifted = FloatBits(part) - halves(kLow.first, kHigh.first);
+    least = lesser(least, shifted & halves(kLow.mask, kHigh.mask));
   }
+  return any_sign(least - halves(kLow.count, kHigh.count));
+}
+
+// The vector form of math::round_value, for the rare block that needs it.
+STRICTOPS_NOINLINE void settle_ties(float* out, const float* in, const double* y, double margin,
+                                    double (*precise)(double)) {
+  float inner[kTransformBlock], outer[kTransformBlock];
+  uint32_t differences = 0;
+  for (int i = 0; i < kTransformBlock; ++i) {
+    inner[i] = float(y[i] * (1 - margin));
+    outer[i] = float(y[i] * (1 + margin));
+    differences |= bit_cast<uint32_t>(inner[i]) ^ bit_cast<uint32_t>(outer[i]);
+  }
+  for (int i = 0; i < kTransformBlock && differences != 0; ++i) {
+    if (bit_cast<uint32_t>(inner[i]) != bit_cast<uint32_t>(outer[i]))
+      inner[i] = math::finish<float>(in[i], precise(in[i]));
+  }
+  for (int i = 0; i < kTransformBlock; i += 2 * kWidth)
+    store_result(out + i, in + i, load<Floats>(inner + i));
 }
 
 template <class F, bool TestsTies, class V>
 STRICTOPS_INLINE void round_and_store(float* out, const float* in, const V& y) {
-  constexpr int kRegisters = kFloatVectors / 2, kStep = 2 * kWidth;
-  Floats inner[kRegisters];
   if constexpr (TestsTies) {
-    const V low = y * (1 - math::kTieMargin<F>), high = y * (1 + math::kTieMargin<F>);
-    Floats outer[kRegisters];
-    FloatBits differences = {};
-    STRICTOPS_UNROLL
-    for (int r = 0; r < kRegisters; ++r) {
-      inner[r] = narrow(low.part[2 * r], low.part[2 * r + 1]);
-      outer[r] = narrow(high.part[2 * r], high.part[2 * r + 1]);
-      differences |= FloatBits(inner[r]) ^ FloatBits(outer[r]);
-    }
-    if (any_bit(differences)) [[unlikely]] {
-      float bounds[2][kTransformBlock];
+    if (any_may_be_near_tie<F>(y)) [[unlikely]] {
+      double values[kTransformBlock];
       STRICTOPS_UNROLL
-      for (int r = 0; r < kRegisters; ++r) {
-        store(bounds[0] + r * kStep, inner[r]);
-        store(bounds[1] + r * kStep, outer[r]);
-      }
-      return settle_ties(out, in, bounds[0], bounds[1], math::precise_value<F>);
+      for (int k = 0; k < kFloatVectors; ++k) store(values + k * kWidth, y.part[k]);
+      return settle_ties(out, in, values, math::kTieMargin<F>, math::precise_value<F>);
     }
-  } else {
-    STRICTOPS_UNROLL
-    for (int r = 0; r < kRegisters; ++r) inner[r] = narrow(y.part[2 * r], y.part[2 * r + 1]);
   }
   STRICTOPS_UNROLL
-  for (int r = 0; r < kRegisters; ++r) store_result(out + r * kStep, in + r * kStep, inner[r]);
+  for (int k = 0; k < kFloatVectors; k += 2)
+    store_result(out + k * kWidth, in + k * kWidth, narrow(y.part[k], y.part[k + 1]));
 }
 
 }  // namespace blocks
@@ -140,6 +149,8 @@ void float_loop(void* output, const void* const* inputs, int64_t n, math::Parame
   const int64_t last = n - kTransformBlock;
   V x = load_lanes<kFloatVectors>(in), pending = x;
   for (int64_t i = 0; i < n; i += kTransformBlock) {
+    prefetch_stream<kTransformBlock>(in + i);
+    if constexpr (Order == 1) prefetch_stream<kTransformBlock>(gradient + i);
     const V y = math::evaluate<Order, math::kFast>(f, x);
     if (i > 0) finish(i - kTransformBlock, pending);
     pending = y;
@@ -158,6 +169,8 @@ void double_loop(void* output, const void* const* inputs, int64_t n, math::Param
   const double* in = static_cast<const double*>(inputs[0]);
   const double* gradient = static_cast<const double*>(inputs[Order == 1]);
   for (int64_t i = 0; i < n; i += K * kWidth) {
+    prefetch_stream<K * kWidth>(in + i);
+    if constexpr (Order == 1) prefetch_stream<K * kWidth>(gradient + i);
     auto y = math::evaluate<Order, math::kDouble>(f, load_lanes<K>(in + i));
     if constexpr (Order == 1) y = y * load_lanes<K>(gradient + i);
     STRICTOPS_UNROLL

@@ -7,6 +7,7 @@ namespace strictops::cpu {
 
 struct TransformKernels {
   BlockLoop floats[2], doubles[3];  // By order.
+  bool is_piecewise;                // And so as quick as a copy.
   // Null for a function with parameters, which has no tables.
   uint32_t (*table_entry)(DType, int order, uint16_t index);
 };

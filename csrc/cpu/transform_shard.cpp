@@ -10,6 +10,7 @@ template <class F>
 constexpr TransformKernels kKernels = [] {
   TransformKernels kernels = {{float_loop<F, 0>, float_loop<F, 1>},
                               {double_loop<F, 0>, double_loop<F, 1>, double_loop<F, 2>},
+                              F::kFastBits == math::kNoTieTest,
                               nullptr};
   if constexpr (!math::kHasParameters<F>) kernels.table_entry = math::table_entry<F>;
   return kernels;

@@ -32,6 +32,9 @@ constexpr int kShortRow = 128;
 // Kernels in two stages pass this many elements at a time through L1.
 constexpr int kStageLength = 512;
 
+// From here on, a 16-bit function with parameters fills a table of its 65,536 results first.
+constexpr int64_t kOwnTableElements = 1 << 19;
+
 // Work this large evicts its own output before anyone reads it. Non-temporal stores then save
 // reading each line only to overwrite it.
 constexpr int64_t kStreamingBytes = 32 << 20;
@@ -43,6 +46,12 @@ constexpr int kStreams = 4;
 // Such work goes in pieces this small, so that loads and stores stay in flight together. With
 // 2 KiB the streams gain nothing, and with 256 bytes the calls cost too much.
 constexpr int kStreamedPieceBytes = 512;
+// For a kernel that is slower than a copy, which gains a twentieth from fewer calls.
+constexpr int kLongPieceBytes = 1 << 10;
+
+// Up to this many threads, a kernel this costly leaves the memory idle, and is a tenth faster on
+// whole tiles with plain stores. The threads are an estimate: only two have been measured.
+constexpr int kComputeBoundCost = 4, kComputeBoundThreads = 4;
 
 // How far a stream prefetches. It must name every line: every other one halves the speed.
 constexpr int kStreamAheadBytes = 1 << 10;

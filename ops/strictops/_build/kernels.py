@@ -5,6 +5,7 @@ import platform
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -107,6 +108,12 @@ def _architectures() -> list[str]:
     return [*architecture_flags("9.0"), "-gencode=arch=compute_75,code=compute_75"]
 
 
+def _scheduling_flags() -> list[str]:
+    """On x86, GCC leaves a long formula in source order, and spills. Clang lacks these flags."""
+    version = subprocess.run([*cxx(), "--version"], capture_output=True, check=False).stdout
+    return ["-fschedule-insns", "-fsched-pressure"] if b"Free Software" in version else []
+
+
 def kernel_library(backend: str, source_root: Path) -> Library:
     planner = source_root / "layout/plan.cpp"
     if backend == "cuda":
@@ -129,4 +136,5 @@ def kernel_library(backend: str, source_root: Path) -> Library:
         cxx(),
         [*flags, *INSTRUCTION_SETS[backend], *user_flags("CXXFLAGS")],
         ["-Wl,-Bsymbolic,--no-undefined", *user_flags("LDFLAGS")],
+        shard_flags=_scheduling_flags(),
     )

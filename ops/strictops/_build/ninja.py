@@ -25,6 +25,7 @@ class Library:
     compiler: Sequence[str]
     flags: Sequence[str]
     link_flags: Sequence[str] = ()
+    shard_flags: Sequence[str] = ()
     unity: bool = False
     """Whether all sources are compiled as one file, so that their headers are parsed once."""
 
@@ -68,9 +69,12 @@ def _statements(library: Library, source_root: Path, directory: Path) -> list[st
         return os.path.relpath(path.resolve(), directory.resolve())
 
     compile_command = _command(*library.compiler, *library.flags, f"-I{relative(source_root)}")
+    shards = [
+        _command(*library.shard_flags, f"-DSTRICTOPS_SHARD={i}", f"-DSTRICTOPS_SHARDS={SHARDS}")
+        for i in range(SHARDS)
+    ]
     lines, objects = [], []
     for name, source in _units(library, source_root, directory).items():
-        shards = [f"-DSTRICTOPS_SHARD={i} -DSTRICTOPS_SHARDS={SHARDS}" for i in range(SHARDS)]
         for index, defines in enumerate(shards if source.stem.endswith("_shard") else [""]):
             objects.append(_escaped(f"{Path(library.file_name).stem}/{name}.{index}.o"))
             lines += [

@@ -60,14 +60,30 @@ STRICTOPS_INLINE T finish(double x, double y) {
   return x != x || y != y ? bit_cast<T>(Format<T>::kNaN) : convert<T>(y);
 }
 
-// False for nearly all y, without converting any: on a GPU a conversion costs four multiplications.
+// A test on one 32-bit half of a double: whether (half − first) & mask is under `count`.
+struct BitRange {
+  uint32_t first, mask, count;
+
+  STRICTOPS_INLINE bool has(uint32_t half) const { return ((half - first) & mask) < count; }
+};
+
+// The low halves of the values that are within F's error of a tie between two normal floats.
+template <class F>
+STRICTOPS_INLINE constexpr BitRange low_halves_near_ties() {
+  constexpr uint32_t kSlack = (uint32_t(1) << (53 - F::kFastBits)) + 2, kTie = 1 << 28;
+  return {kTie - kSlack, 2 * kTie - 1, 2 * kSlack + 1};
+}
+
+// The high halves from 2⁻¹⁵¹ to 2⁻¹²⁶, where the ties are at other bits.
+STRICTOPS_INLINE constexpr BitRange subnormal_high_halves() {
+  return {(1023 - 151) << 20, 0x7fffffff, (151 - 126) << 20};
+}
+
+// False for nearly all y, with integers alone: the floating-point units are the busy ones.
 template <class F>
 STRICTOPS_INLINE bool may_be_near_float_tie(double y) {
-  constexpr uint32_t kSlack = (uint32_t(1) << (53 - F::kFastBits)) + 2, kTie = 1 << 28;
-  constexpr uint32_t kVanishes = (1023 - 151) << 20, kNormal = (1023 - 126) << 20;
-  uint32_t dropped = uint32_t(to_bits(y)) & (2 * kTie - 1);
-  uint32_t magnitude = uint32_t(to_bits(y) >> 32) & 0x7fffffff;
-  return dropped - (kTie - kSlack) <= 2 * kSlack || magnitude - kVanishes < kNormal - kVanishes;
+  return low_halves_near_ties<F>().has(uint32_t(to_bits(y))) ||
+         subnormal_high_halves().has(uint32_t(to_bits(y) >> 32));
 }
 
 // f(x) rounded to T, from its value y at T's level, for an x that T holds.

@@ -31,7 +31,7 @@ struct Gated : Function {
     auto d = e.plus_one();
     auto top = mul_add<P>(mul<P>(x, Gate::template z1<P>(x)), e.value(), d);
     using Root = typename Gate::SlopeRoot;
-    return e.finish(mend_root<Root, P>(x, top / (d * d), Root::kRadius / Share));
+    return e.finish_ordinary(mend_root<Root, P>(x, top / (d * d), Root::kRadius / Share));
   }
 
   STRICTOPS_FORMULA static auto first(V x) { return slope<P, P == kFast ? 256 : 4>(x); }

@@ -25,6 +25,23 @@ struct CappedExp {
       return value() + 1.0;
   }
 
+  // The same bits with fewer operations, for z ≥ 0.
+  STRICTOPS_INLINE Real<P, V> large_plus_one() const {
+    if constexpr (P == kFast)
+      return plus_one();
+    else
+      return add_ordered<P>(value(), 1.0);
+  }
+
+  // The same bits as `finish` with fewer operations, for a y that is finite and not zero.
+  template <class Y>
+  STRICTOPS_INLINE auto finish_ordinary(const Y& y) const {
+    if constexpr (P == kDouble)
+      return finish(collapse(y));
+    else
+      return y;
+  }
+
   template <class Y>
   STRICTOPS_INLINE auto finish(const Y& y) const {
     if constexpr (P == kDouble)
@@ -52,17 +69,17 @@ STRICTOPS_INLINE CappedExp<P, V> capped_exp(const Z& z) {
 template <Precision P, class V>
 STRICTOPS_INLINE auto logistic(const V& z) {
   auto e = capped_exp<P>(clamp(-z, -kNegligible, kExpLimit<P>));
-  return e.finish(1.0 / e.plus_one());
+  return e.finish_ordinary(1.0 / e.plus_one());
 }
 
 // factor · σ′(z), σ″(z) or σ‴(z), for a power of two. σ(1 − σ) would lose the tail.
 template <int Order, Precision P, class V>
 STRICTOPS_INLINE auto logistic_derivative(const V& z, double factor = 1.0) {
   auto e = capped_exp<P>(min(abs(z), kExpLimit<P>));
-  auto d = e.plus_one();
+  auto d = e.large_plus_one();
   auto top = scale(e.value(), factor);
   if constexpr (Order == 1) {
-    return e.finish(top / (d * d));
+    return e.finish_ordinary(top / (d * d));
   } else if constexpr (Order == 2) {
     return flip_sign(e.finish(top * e.minus_one() / (d * d * d)), -z);
   } else {
