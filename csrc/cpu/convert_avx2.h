@@ -130,6 +130,21 @@ STRICTOPS_INLINE void store_integers(To* to, const Ints (&lanes)[4]) {
   }
 }
 
+// Writes a byte, 1 or 0, for each lane of all ones or all zeros.
+template <class Lane>
+STRICTOPS_INLINE void store_masks(uint8_t* to, const Lane (&masks)[kBlock]) {
+  const auto eight = [&](int k) {
+    const Lane* first = masks + k * kLanes;
+    if constexpr (sizeof(Lane) == 4) return load<__m256i>(first);
+    return _mm256_permute4x64_epi64(
+        _mm256_packs_epi32(load<__m256i>(first), load<__m256i>(first + 4)), 0xd8);
+  };
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(eight(0), eight(1)),
+                                           _mm256_packs_epi32(eight(2), eight(3)));
+  store(to, _mm256_abs_epi8(
+                _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))));
+}
+
 // The steps of narrow_from_float(), for lanes that hold no NaN. An 8-bit result is sign-extended.
 template <class To>
 STRICTOPS_INLINE Ints narrow(Floats x) {

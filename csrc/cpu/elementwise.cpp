@@ -4,6 +4,7 @@
 
 #include "cpu/gather.h"
 #include "cpu/parallel.h"
+#include "cpu/runs.h"
 #include "cpu/streamer.h"
 #include "cpu/streams.h"
 
@@ -42,6 +43,16 @@ bool reads_in_order(const Plan& plan) {
   const int64_t* stride = plan.operand[1].stride;
   return plan.size[0] * plan.operand[0].bytes >= kCacheLine &&
          std::count(stride, stride + plan.ndim, 0) == 0;
+}
+
+// False where tiles go straight from the inputs to the output.
+bool is_buffered(const Plan& plan, const RowKernel& kernel) {
+  if (outgrows_cache(plan) || plan.size[0] < (kernel.function ? kShortRow : kLeastRun)) return true;
+  for (int i = 0; i < plan.operand_count; ++i) {
+    const int64_t stride = plan.operand[i].stride[0];
+    if (stride != plan.operand[i].bytes && (stride != 0 || kernel.function)) return true;
+  }
+  return false;
 }
 
 void run_one_row(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
@@ -87,9 +98,12 @@ class TileRunner {
 
   void run(const Tile& tile) {
     const Patch& out = tile.patch[0];
+    // A copy in runs needs no buffer, unless it is to be streamed.
+    if (!kernel_.function && !streaming_ && move_runs(tile.patch[1], out)) return;
     in_.load(tile);
     const bool dense = in_.as_one_row ? out.is_dense() : out.has_dense_rows();
-    if (streaming_ && dense) {
+    const bool is_in_buffer = !kernel_.function && in_.patch[0].data != tile.patch[1].data;
+    if (streaming_ && dense && !is_in_buffer) {
       for (int64_t j = 0; j < in_.rows; ++j) stream_row(out, j);
     } else if (kernel_.function && dense && out.is_aligned()) {
       compute(out);
@@ -105,15 +119,19 @@ class TileRunner {
   }
 
   void store(const Patch& result, const Patch& out) {
-    const int64_t row_bytes = out.width * out.bytes;
-    if (!streaming_ || !out.has_dense_rows() || row_bytes < kCacheLine) return scatter(result, out);
-    for (int64_t j = 0; j < out.height; ++j) streamer_.write(out.row(j), result.row(j), row_bytes);
+    const int64_t rows = lesser(result.joined_rows(), out.joined_rows());
+    const int64_t bytes = rows * out.width * out.bytes;
+    if (!streaming_ || !out.has_dense_rows() || bytes < kCacheLine) return scatter(result, out);
+    for (int64_t j = 0; j < out.height; j += rows)
+      streamer_.write(out.row(j), result.row(j), bytes);
   }
 
   // In pieces, so that prefetches, arithmetic and stores are in flight together.
   void stream_row(const Patch& out, int64_t j) {
-    for (int64_t i = 0; i < in_.length; i += piece_length_) {
-      const int64_t n = lesser(piece_length_, in_.length - i);
+    // The first piece ends at a cache line, and so does each after it.
+    const int64_t skew = uintptr_t(out.row(j)) % kCacheLine / out.bytes % piece_length_;
+    for (int64_t i = 0, n; i < in_.length; i += n) {
+      n = lesser(i == 0 ? piece_length_ - skew : piece_length_, in_.length - i);
       const void* const* from = in_.at(j, i);
       for (int k = 0; k < inputs_; ++k)
         prefetch_ahead(in_.patch[k], static_cast<const char*>(from[k]), n * in_.patch[k].bytes);
@@ -137,7 +155,7 @@ class TileRunner {
 
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
   if (!outgrows_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
-  const Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0);
+  const Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0, is_buffered(plan, kernel));
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
     const bool compute_bound =
         kernel.cost >= kComputeBoundCost && tiling.count() / (end - begin) <= kComputeBoundThreads;

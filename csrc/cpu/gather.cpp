@@ -1,5 +1,6 @@
 #include "cpu/gather.h"
 
+#include "cpu/runs.h"
 #include "cpu/transpose_block.h"
 #include "cpu/unaligned.h"
 #include "element/dtype.h"
@@ -18,47 +19,20 @@ void visit_element(int bytes, F&& f) {
   visit_size(bytes, f);
 }
 
-// Fewer than 2 * Size bytes, as two moves that may overlap.
-template <int Size>
-STRICTOPS_INLINE void copy_short(char* to, const char* from, int64_t bytes) {
-  if constexpr (Size > 1) {
-    if (bytes < Size) return copy_short<Size / 2>(to, from, bytes);
-  }
-  std::memcpy(to, from, Size);
-  std::memcpy(to + bytes - Size, from + bytes - Size, Size);
-}
-
-// Inline, because a call to memcpy costs as much as a short row.
-STRICTOPS_INLINE void copy_row(char* to, const char* from, int64_t bytes) {
-  constexpr int kChunk = 32;
-  if (bytes > 32 * kChunk) return void(std::memcpy(to, from, bytes));
-  if (bytes < kChunk) return copy_short<kChunk / 2>(to, from, bytes);
-  for (int64_t done = 0; done + kChunk < bytes; done += kChunk) {
-    std::memcpy(to + done, from + done, kChunk);
-    asm("");  // Keeps the loop from being turned back into that call.
-  }
-  std::memcpy(to + bytes - kChunk, from + bytes - kChunk, kChunk);
-}
-
 // A step known at compile time lets the compiler use whole-vector loads and shuffles.
 template <class T, int Step>
 void gather_stepped(const Patch from, T* __restrict out) {
+  // In stretches, so that the prefetches are spread among the loads.
+  constexpr int64_t kStretch = ceil_div<int64_t>(kLongPieceBytes, Step * sizeof(T) * 32) * 32;
+  const int64_t stretch = from.ahead != 0 ? kStretch : from.width;
   for (int64_t j = 0; j < from.height; ++j, out += from.width) {
     const char* row = from.row(j);
-    if constexpr (Step == 0) {
-      const T value = load<T>(row);
-      for (int64_t i = 0; i < from.width; ++i) out[i] = value;
-    } else {
-      // In stretches, so that the prefetches are spread among the loads.
-      constexpr int64_t kStretch =
-          ceil_div<int64_t>(kStreamedPieceBytes, Step * sizeof(T) * 32) * 32;
-      for (int64_t first = 0; first < from.width; first += kStretch) {
-        const int64_t end = lesser(first + kStretch, from.width);
-        // Interleaved rows share their lines.
-        if (j == 0 || !from.down.steps_by(sizeof(T)))
-          prefetch_ahead(from, row + first * Step * sizeof(T), (end - first) * Step * sizeof(T));
-        for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * Step * sizeof(T));
-      }
+    for (int64_t first = 0; first < from.width; first += stretch) {
+      const int64_t end = lesser(first + stretch, from.width);
+      // Interleaved rows share their lines.
+      if (j == 0 || !from.down.steps_by(sizeof(T)))
+        prefetch_ahead(from, row + first * Step * sizeof(T), (end - first) * Step * sizeof(T));
+      for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * Step * sizeof(T));
     }
   }
 }
@@ -66,78 +40,100 @@ void gather_stepped(const Patch from, T* __restrict out) {
 // A few dense columns, as from planar images to interleaved ones.
 template <class T, int Width>
 void gather_interleaving(const Patch from, T* __restrict out) {
-  const char* column[Width];
-  for (int i = 0; i < Width; ++i) column[i] = from.data + from.across[i];
-  for (int64_t j = 0; j < from.height; ++j) {
-    STRICTOPS_UNROLL
-    for (int i = 0; i < Width; ++i) out[j * Width + i] = load<T>(column[i] + j * sizeof(T));
+  const int64_t run = from.down.even_for(from.height);
+  for (int64_t first = 0; first < from.height; first += run, out += run * Width) {
+    const char* column[Width];
+    for (int i = 0; i < Width; ++i) column[i] = from.row(first) + from.across[i];
+    for (int64_t j = 0; j < run; ++j) {
+      STRICTOPS_UNROLL
+      for (int i = 0; i < Width; ++i) out[j * Width + i] = load<T>(column[i] + j * sizeof(T));
+    }
   }
 }
 
+// From a column to one that is worth prefetching, or 0. The hardware sees a few columns coming, or
+// close ones, but not many short ones.
+int64_t columns_ahead(const Patch& from, int columns) {
+  if (from.width <= kColumnsAhead) return 0;
+  if (from.across.offsets) return from.ahead;
+  return from.across.stride < kCacheLine ? 0 : columns * from.across.stride;
+}
+
+// The last block of each side steps back and redoes some elements, so there is no edge case. In a
+// patch narrower than a block, each row spills into the next, which is written after it.
 template <class Block, class T>
 void gather_transposing(const Patch from, T* out) {
-  const int64_t pitch = from.width * sizeof(T);
-  // The last block of each side steps back and redoes some elements, so there is no edge case.
+  const int64_t pitch = from.width * sizeof(T), run = from.down.even_for(from.height);
+  const int64_t ahead = columns_ahead(from, greater(Block::kWidth, kColumnsAhead));
   for (int64_t next_i = 0; next_i < from.width; next_i += Block::kWidth) {
-    const int64_t i = lesser(next_i, from.width - Block::kWidth);
+    const int64_t i = greater<int64_t>(lesser(next_i, from.width - Block::kWidth), 0);
     const char* column[Block::kWidth];
-    for (int k = 0; k < Block::kWidth; ++k) column[k] = from.data + from.across[i + k];
-    // The columns are too many and too short for the hardware to see them coming.
-    for (int k = 0; k < Block::kWidth && !from.across.offsets; ++k) {
-      prefetch(column[k] + greater(Block::kWidth, kColumnsAhead) * from.across.stride,
-               from.height * sizeof(T));
+    for (int k = 0; k < Block::kWidth; ++k)
+      column[k] = from.data + from.across[lesser(i + k, from.width - 1)];
+    for (int k = 0; k < Block::kWidth && ahead != 0; ++k)
+      prefetch(column[k] + ahead, run * sizeof(T));
+    for (int64_t first = 0; first < from.height; first += run) {
+      const int64_t offset = from.down[first];
+      for (int64_t next_j = 0; next_j < run; next_j += Block::kHeight) {
+        const int64_t j = lesser(next_j, run - Block::kHeight);
+        Block::move(column, offset + j * sizeof(T),
+                    reinterpret_cast<char*>(out + (first + j) * from.width + i), pitch);
+      }
     }
-    for (int64_t next_j = 0; next_j < from.height; next_j += Block::kHeight) {
-      const int64_t j = lesser(next_j, from.height - Block::kHeight);
-      Block::move(column, j * sizeof(T), reinterpret_cast<char*>(out + j * from.width + i), pitch);
+  }
+}
+
+// The columns from `first` on, `Group` at a time while there are that many.
+template <class T, int Group>
+void gather_columns(const Patch from, int64_t first, T* __restrict out) {
+  for (; first + Group <= from.width; first += Group) {
+    const char* column[Group];
+    for (int k = 0; k < Group; ++k) column[k] = from.data + from.across[first + k];
+    T* row = out + first;
+    for (int64_t j = 0; j < from.height; ++j, row += from.width) {
+      const int64_t offset = from.down[j];
+      STRICTOPS_UNROLL
+      for (int k = 0; k < Group; ++k) row[k] = load<T>(column[k] + offset);
     }
+  }
+  if constexpr (Group > 1) {
+    if (first < from.width) gather_columns<T, Group - 1>(from, first, out);
   }
 }
 
 template <class T>
-void gather_one_by_one(const Patch from, T* __restrict out) {
-  // Rows this short would be mostly loop overhead.
-  if (from.width <= 4 && !from.down.offsets) {
-    for (int64_t i = 0; i < from.width; ++i) {
-      const char* column = from.data + from.across[i];
-#pragma GCC unroll 4
-      for (int64_t j = 0; j < from.height; ++j)
-        out[j * from.width + i] = load<T>(column + j * from.down.stride);
-    }
-    return;
-  }
+void gather_rows(const Patch from, T* __restrict out) {
   for (int64_t j = 0; j < from.height; ++j, out += from.width) {
     const char* row = from.row(j);
-    if (const int64_t* offsets = from.across.offsets) {
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < from.width; ++i) out[i] = load<T>(row + offsets[i]);
-    } else {
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < from.width; ++i) out[i] = load<T>(row + i * from.across.stride);
-    }
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < from.width; ++i) out[i] = load<T>(row + from.across[i]);
   }
 }
 
 template <class T>
 void gather_elements(const Patch& from, T* out) {
-  if (from.across.steps_by(0)) return gather_stepped<T, 0>(from, out);
   if constexpr (sizeof(T) <= 8) {
-    if (from.down.steps_by(sizeof(T))) {
-      using Wide = TransposeBlock<T, kSquaresPerVector>;
-      using Square = TransposeBlock<T, 1>;
-      if (from.height >= Square::kHeight) {
-        if (from.width >= Wide::kWidth) return gather_transposing<Wide>(from, out);
-        if (from.width >= greater(Square::kWidth, 5)) return gather_transposing<Square>(from, out);
-      }
+    using Wide = TransposeBlock<T, kSquaresPerVector>;
+    using Square = TransposeBlock<T, 1>;
+    if (from.down.stride == sizeof(T) &&
+        from.down.even_for(from.height) >=
+            greater(Square::kHeight, kLeastStripArea / Wide::kWidth)) {
+      if (from.width >= Wide::kWidth) return gather_transposing<Wide>(from, out);
+      if (from.width >= 5) return gather_transposing<Square>(from, out);
       if (from.width == 2) return gather_interleaving<T, 2>(from, out);
       if (from.width == 3) return gather_interleaving<T, 3>(from, out);
       if (from.width == 4) return gather_interleaving<T, 4>(from, out);
     }
-    if (from.across.steps_by(2 * sizeof(T))) return gather_stepped<T, 2>(from, out);
-    if (from.across.steps_by(3 * sizeof(T))) return gather_stepped<T, 3>(from, out);
-    if (from.across.steps_by(4 * sizeof(T))) return gather_stepped<T, 4>(from, out);
+    if (sizeof(T) < 8 && from.width * sizeof(T) >= kCacheLine) {
+      if (from.across.steps_by(2 * sizeof(T))) return gather_stepped<T, 2>(from, out);
+      if (from.across.steps_by(3 * sizeof(T))) return gather_stepped<T, 3>(from, out);
+      if (from.across.steps_by(4 * sizeof(T))) return gather_stepped<T, 4>(from, out);
+    }
   }
-  gather_one_by_one(from, out);
+  const bool rows_are_close = !from.across.offsets && from.across.stride < kCacheLine;
+  if (from.height < 4 || (rows_are_close && from.width > kColumnGroup))
+    return gather_rows(from, out);
+  gather_columns<T, kColumnGroup>(from, 0, out);
 }
 
 template <class T>
@@ -154,28 +150,15 @@ void scatter_one_by_one(const Patch from, const Patch to) {
 
 }  // namespace
 
-void gather(const Patch& from, char* buffer) {
-  if (from.has_dense_rows()) {
-    const int64_t bytes = from.width * from.bytes;
-    for (int64_t j = 0; j < from.height; ++j) {
-      prefetch_ahead(from, from.row(j), bytes);
-      copy_row(buffer + j * bytes, from.row(j), bytes);
-    }
-    return;
-  }
+void gather(const Patch& from, const Patch& dense) {
+  if (move_runs(from, dense)) return;
   visit_element(from.bytes,
-                [&]<class T>(Tag<T>) { gather_elements(from, reinterpret_cast<T*>(buffer)); });
+                [&]<class T>(Tag<T>) { gather_elements(from, reinterpret_cast<T*>(dense.data)); });
 }
 
 void scatter(const Patch& from_rows, const Patch& to) {
-  const int64_t bytes = to.width * to.bytes;
-  if (to.is_dense() && from_rows.is_dense()) {
-    std::memcpy(to.data, from_rows.data, bytes * to.height);
-  } else if (to.has_dense_rows()) {
-    for (int64_t j = 0; j < to.height; ++j) copy_row(to.row(j), from_rows.row(j), bytes);
-  } else {
-    visit_element(to.bytes, [&]<class T>(Tag<T>) { scatter_one_by_one<T>(from_rows, to); });
-  }
+  if (move_runs(from_rows, to)) return;
+  visit_element(to.bytes, [&]<class T>(Tag<T>) { scatter_one_by_one<T>(from_rows, to); });
 }
 
 }  // namespace strictops::cpu

@@ -12,8 +12,9 @@ STRICTOPS_INLINE void prefetch_ahead(const Patch& patch, const char* from, int64
   if (patch.ahead != 0) prefetch(from + patch.ahead, bytes);
 }
 
-// The buffer holds the rows one after another, with no gaps.
-void gather(const Patch& from, char* buffer);
+// It may write up to kGatherSpill bytes past the end of `dense`.
+constexpr int kGatherSpill = 16;
+void gather(const Patch& from, const Patch& dense);
 void scatter(const Patch& from_rows, const Patch& to);
 
 // Room for one operand's tile.
@@ -31,7 +32,7 @@ class TileBuffer {
       return patch;
     // A broadcast operand brings the same patch again and again.
     if (patch.data != held_ || patch.width != held_width_ || patch.height != held_height_) {
-      gather(patch, data_);
+      gather(patch, blank(patch));
       held_ = patch.data;
       held_width_ = patch.width;
       held_height_ = patch.height;
@@ -40,7 +41,7 @@ class TileBuffer {
   }
 
  private:
-  alignas(kCacheLine) char data_[kTransposedTileBytes];
+  alignas(kCacheLine) char data_[kTransposedTileBytes + kGatherSpill];
   const char* held_ = nullptr;
   int64_t held_width_ = 0, held_height_ = 0;
 };

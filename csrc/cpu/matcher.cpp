@@ -3,6 +3,7 @@
 #include <new>
 
 #include "cpu/close_row.h"
+#include "cpu/convert_avx2.h"
 #include "cpu/kernels.h"
 #include "cpu/tuning.h"
 
@@ -38,19 +39,38 @@ struct PlainLogical : Logical<U, U> {
 };
 
 template <class Op>
+STRICTOPS_INLINE bool answer(const Op& op, const void* x, const void* y, int64_t i) {
+  if constexpr (HasTwoInputs<Op>) {
+    return op(static_cast<const typename Op::X*>(x)[i], static_cast<const typename Op::Y*>(y)[i]);
+  } else {
+    return op(static_cast<const typename Op::X*>(x)[i]);
+  }
+}
+
+template <class Op>
 __attribute__((noinline)) void match_row(void* output, const void* const* in, int64_t n,
                                          const void* state) {
   const Op op = *static_cast<const Op*>(state);
   uint8_t* out = static_cast<uint8_t*>(output);
-  const auto* x = static_cast<const typename Op::X*>(in[0]);
-  if constexpr (HasTwoInputs<Op>) {
-    const auto* y = static_cast<const typename Op::Y*>(in[1]);
-#pragma GCC ivdep
-    for (int64_t i = 0; i < n; ++i) out[i] = op(x[i], y[i]);
-  } else {
-#pragma GCC ivdep
-    for (int64_t i = 0; i < n; ++i) out[i] = op(x[i]);
+  const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
+  int64_t i = 0;
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  // A compiler narrows each answer by itself, at twice the cost of packing whole masks.
+  if constexpr (sizeof(typename Op::X) >= 4) {
+    using Lane = std::make_signed_t<BitsOf<typename Op::X>>;
+    for (; i + avx2::kBlock <= n; i += avx2::kBlock) {
+      Lane masks[avx2::kBlock];
+#pragma GCC unroll 8
+      for (int k = 0; k < avx2::kBlock; ++k) masks[k] = answer(op, x, y, i + k) ? -1 : 0;
+      avx2::store_masks(out + i, masks);
+    }
+#pragma GCC unroll 1
+    for (int k = 0; k < (n & (avx2::kBlock - 1)); ++k) out[i + k] = answer(op, x, y, i + k);
+    return;
   }
+#endif
+#pragma GCC ivdep
+  for (; i < n; ++i) out[i] = answer(op, x, y, i);
 }
 
 template <class Op>

@@ -4,49 +4,60 @@
 
 namespace strictops::cpu {
 
-Tiling::Tiling(const Plan& plan, int leader) : plan_(plan) {
-  int narrowest = 16;
-  for (int i = 0; i < plan.operand_count; ++i) {
-    widest_ = std::max(widest_, plan.operand[i].bytes);
-    narrowest = std::min(narrowest, plan.operand[i].bytes);
+namespace {
+
+// Of the dimensions from `first` on, the one along which an operand moves least, but moves.
+int next_in_memory(const Plan& plan, int operand, int first) {
+  const int64_t* stride = plan.operand[operand].stride;
+  const auto moves_less = [](int64_t a, int64_t b) { return uint64_t(a - 1) < uint64_t(b - 1); };
+  return int(std::min_element(stride + first, stride + plan.ndim, moves_less) - stride);
+}
+
+// An operand whose short rows share cache lines with rows that are far away in operand 0, or -1.
+// That is a transpose too, of larger elements.
+int regrouped_operand(const Plan& plan) {
+  const int64_t row_bytes = plan.size[0] * plan.operand[0].bytes;
+  for (int i = 1; i < plan.operand_count && plan.ndim > 2; ++i) {
+    const int64_t* stride = plan.operand[i].stride;
+    const int next = next_in_memory(plan, i, 1);
+    const bool whole_lines = stride[0] == plan.operand[i].bytes && row_bytes % kCacheLine == 0;
+    // A repeated element is quick to fetch from anywhere.
+    const bool is_short = row_bytes < (stride[0] == 0 ? kRegroupedBytes / 2 : kRegroupedBytes);
+    if (is_short && !whole_lines && stride[1] != 0 && next > 1 && stride[next] < kRegroupedBytes)
+      return i;
   }
+  return -1;
+}
+
+}  // namespace
+
+// Across follows operand 0, and down follows the leader.
+Tiling::Tiling(const Plan& plan, int leader, bool is_buffered) : plan_(plan) {
+  for (int i = 0; i < plan.operand_count; ++i) widest_ = std::max(widest_, plan.operand[i].bytes);
   std::fill_n(extent_, plan.ndim, 1);
 
-  // Across follows operand 0, and down follows the leader.
-  const int transposed = transposed_operand(plan);
-  if (transposed >= 0) leader = transposed;
-  const int crossing = transposed < 0 ? -1 : densest_dim(plan, transposed);
-  int64_t area = kTileBytes / widest_, width = area;
-  if (transposed >= 0) {
-    if (plan.operand[leader].stride[0] < kCacheLine) {
-      // A few interleaved channels: the tile is one run of the input.
-      width = area / plan.size[crossing];
+  const int64_t small_area = kTileBytes / widest_, large_area = kTransposedTileBytes / widest_;
+  if (const int transposed = transposed_operand(plan); transposed >= 0) {
+    const int crossing = densest_dim(plan, transposed);
+    // With a few interleaved channels, the tile is one run of the input.
+    const bool interleaved = plan.operand[transposed].stride[0] < kCacheLine;
+    const int64_t width =
+        interleaved ? small_area / plan.size[crossing]
+                    : std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
+    extend_across(width / 2, width, crossing);
+    if (!interleaved) band_ = std::min(band_, kTilesPerBand * extent_[across_.end - 1]);
+    const bool is_small = interleaved || across_.length <= kFewColumns;
+    extend_down(is_small ? small_area : large_area, transposed, /*is_transposed=*/true);
+  } else {
+    const int64_t area = is_buffered ? small_area : large_area;
+    if (const int regrouped = regrouped_operand(plan); regrouped >= 0) {
+      leader = regrouped;
+      const int64_t width = std::min<int64_t>(kRegroupedRowBytes / plan.operand[0].bytes, area / 4);
+      extend_across(width / 2, std::max(width, plan.size[0]), next_in_memory(plan, leader, 1));
     } else {
-      area = kTransposedTileBytes / widest_;
-      width = std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
+      extend_across(0, area, -1);
     }
-  }
-  const auto is_whole = [&](const Side& side) {
-    return side.end == side.begin || extent_[side.end - 1] == plan_.size[side.end - 1];
-  };
-  const int64_t enough = transposed >= 0 ? width / 2 : ceil_div(kShortRunBytes, narrowest);
-  do {
-    take(across_, across_.end, width);
-  } while (across_.end < plan.ndim && across_.end != crossing && is_whole(across_) &&
-           across_.length < std::min<int64_t>(enough, kMaxTableLength / 2));
-
-  down_.begin = down_.end = across_.end;
-  const int64_t height = area / across_.length;
-  while (down_.end < plan.ndim && is_whole(down_) &&
-         down_.length * 2 <= std::min<int64_t>(height, kMaxTableLength)) {
-    const int64_t* stride = plan_.operand[leader].stride;
-    const auto moves_less = [](int64_t a, int64_t b) { return uint64_t(a - 1) < uint64_t(b - 1); };
-    const int dim =
-        int(std::min_element(stride + down_.end, stride + plan.ndim, moves_less) - stride);
-    // An uneven side would cost a transposed operand its vector loads.
-    const bool even = down_.length == 1 || stride[dim] == stride[down_.begin] * down_.length;
-    if (transposed >= 0 && !even && down_.length * plan.operand[leader].bytes >= 16) break;
-    take(down_, dim, height);
+    extend_down(area, leader, /*is_transposed=*/false);
   }
 
   for (int d = 0; d < plan.ndim; ++d) count_ *= ceil_div(plan_.size[d], extent_[d]);
@@ -57,6 +68,32 @@ Tiling::Tiling(const Plan& plan, int leader) : plan_(plan) {
     patch.across = axis(across_, i, tables_[i][0]);
     patch.down = axis(down_, i, tables_[i][1]);
     tile_bytes_ += across_.length * down_.length * patch.bytes;
+  }
+}
+
+// Takes dimensions in order, short of `stop`, until the side is long enough.
+void Tiling::extend_across(int64_t enough, int64_t limit, int stop) {
+  do {
+    take(across_, across_.end, limit);
+  } while (across_.end < plan_.ndim && across_.end != stop && is_whole(across_) &&
+           across_.length < std::min<int64_t>(enough, kMaxTableLength / 2));
+  band_ = plan_.size[across_.end - 1];
+}
+
+void Tiling::extend_down(int64_t area, int leader, bool is_transposed) {
+  down_.begin = down_.end = across_.end;
+  const int64_t height = area / across_.length;
+  const Operand& operand = plan_.operand[leader];
+  while (down_.end < plan_.ndim && is_whole(down_) &&
+         down_.length * 2 <= std::min<int64_t>(height, kMaxTableLength)) {
+    const int dim = next_in_memory(plan_, leader, down_.end);
+    const bool even =
+        down_.length == 1 || operand.stride[dim] == operand.stride[down_.begin] * down_.length;
+    // Past the end of its run, a transposed operand gains nothing but fewer tiles.
+    if (is_transposed && !even && down_.length * operand.bytes >= 16 &&
+        across_.length * down_.length >= kLeastTileArea)
+      break;
+    take(down_, dim, height);
   }
 }
 
@@ -81,17 +118,17 @@ void Tiling::take(Side& side, int dim, int64_t limit) {
 Axis Tiling::axis(const Side& side, int operand, int64_t* table) const {
   if (side.end == side.begin) return {0};
   const int64_t* stride = plan_.operand[operand].stride;
-  bool even = true;
-  for (int d = side.begin + 1; d < side.end; ++d)
-    even &= stride[d] == stride[d - 1] * extent_[d - 1];
-  if (even) return {stride[side.begin]};
+  int64_t run = extent_[side.begin];
+  int uneven = side.begin + 1;
+  while (uneven < side.end && stride[uneven] == stride[side.begin] * run) run *= extent_[uneven++];
+  if (uneven == side.end) return {stride[side.begin]};
   table[0] = 0;
   int64_t filled = 1;
   for (int d = side.begin; d < side.end; ++d) {
     for (int64_t i = filled; i < filled * extent_[d]; ++i) table[i] = table[i - filled] + stride[d];
     filled *= extent_[d];
   }
-  return {0, table};
+  return {stride[side.begin], table, run};
 }
 
 int64_t Tiling::length_at(const Side& side, const int64_t* position) const {
@@ -111,9 +148,16 @@ void Tiling::set_shape(Tile& tile, const int64_t* position) const {
 
 Tile Tiling::seek(int64_t index, int64_t* position) const {
   Tile tile = first_;
+  const int cut = across_.end - 1;
+  const int64_t per_band =
+      count_ / ceil_div(plan_.size[cut], extent_[cut]) * ceil_div(band_, extent_[cut]);
+  const int64_t band_start = index / per_band * band_;
+  index %= per_band;
   for (int d = 0; d < plan_.ndim; ++d) {
-    const int64_t tiles = ceil_div(plan_.size[d], extent_[d]);
-    position[d] = index % tiles * extent_[d];
+    const int64_t start = d == cut ? band_start : 0;
+    const int64_t size = d == cut ? lesser(band_, plan_.size[d] - start) : plan_.size[d];
+    const int64_t tiles = ceil_div(size, extent_[d]);
+    position[d] = start + index % tiles * extent_[d];
     index /= tiles;
     for (int i = 0; i < plan_.operand_count; ++i) {
       tile.patch[i].data += position[d] * plan_.operand[i].stride[d];
@@ -124,15 +168,21 @@ Tile Tiling::seek(int64_t index, int64_t* position) const {
 }
 
 void Tiling::advance(Tile& tile, int64_t* position) const {
-  for (int d = across_.end - 1; d < plan_.ndim; ++d) {
-    const bool wraps = position[d] + extent_[d] >= plan_.size[d];
-    const int64_t step = wraps ? -position[d] : extent_[d];
-    position[d] += step;
-    for (int i = 0; i < plan_.operand_count; ++i) {
-      tile.patch[i].data += step * plan_.operand[i].stride[d];
-    }
-    if (!wraps) break;
+  const int cut = across_.end - 1;
+  const auto move_to = [&](int d, int64_t place) {
+    for (int i = 0; i < plan_.operand_count; ++i)
+      tile.patch[i].data += (place - position[d]) * plan_.operand[i].stride[d];
+    position[d] = place;
+  };
+  const int64_t band_start = band_ < plan_.size[cut] ? position[cut] / band_ * band_ : 0;
+  const int64_t band_end = lesser(band_start + band_, plan_.size[cut]);
+  bool wraps = position[cut] + extent_[cut] >= band_end;
+  move_to(cut, wraps ? band_start : position[cut] + extent_[cut]);
+  for (int d = cut + 1; d < plan_.ndim && wraps; ++d) {
+    wraps = position[d] + extent_[d] >= plan_.size[d];
+    move_to(d, wraps ? 0 : position[d] + extent_[d]);
   }
+  if (wraps && band_end < plan_.size[cut]) move_to(cut, band_end);
   set_shape(tile, position);
 }
 

@@ -12,9 +12,11 @@ namespace strictops::cpu {
 struct Axis {
   int64_t stride;
   const int64_t* offsets = nullptr;  // Null where the steps are even.
+  int64_t run = 0;                   // With offsets, the steps are even within runs this long.
 
   int64_t operator[](int64_t i) const { return offsets ? offsets[i] : i * stride; }
   bool steps_by(int64_t bytes) const { return !offsets && stride == bytes; }
+  int64_t even_for(int64_t length) const { return offsets ? run : length; }
 };
 
 // One operand's part of a tile: element (i, j) is at data + across[i] + down[j].
@@ -30,6 +32,8 @@ struct Patch {
   bool is_dense() const {
     return has_dense_rows() && (height == 1 || down.steps_by(width * bytes));
   }
+  // How many dense rows at a time follow each other with no gap.
+  int64_t joined_rows() const { return down.stride == width * bytes ? down.even_for(height) : 1; }
   bool is_aligned() const { return (uintptr_t(data) & (bytes - 1)) == 0; }
 };
 
@@ -40,7 +44,8 @@ struct Tile {
 class Tiling {
  public:
   // A tile takes its rows in the memory order of `leader`, or of an operand that is transposed.
-  explicit Tiling(const Plan& plan, int leader = 0);
+  // It is larger if it need not pass through L1.
+  explicit Tiling(const Plan& plan, int leader = 0, bool is_buffered = true);
   Tiling(const Tiling&) = delete;
 
   int64_t count() const { return count_; }
@@ -81,6 +86,11 @@ class Tiling {
   };
 
   bool outgrows_cache() const { return count_ >= kStreamingBytes / tile_bytes_; }
+  bool is_whole(const Side& side) const {
+    return side.end == side.begin || extent_[side.end - 1] == plan_.size[side.end - 1];
+  }
+  void extend_across(int64_t enough, int64_t limit, int stop);
+  void extend_down(int64_t area, int leader, bool is_transposed);
   void take(Side& side, int dim, int64_t limit);
   Axis axis(const Side& side, int operand, int64_t* table) const;
   int64_t length_at(const Side& side, const int64_t* position) const;
@@ -90,6 +100,8 @@ class Tiling {
   Side across_, down_;
   int64_t extent_[kMaxDims];
   int widest_ = 1;
+  // Tiles go this far along the cut dimension of `across_` before they move along the others.
+  int64_t band_;
   int64_t count_ = 1, tile_bytes_ = 0;
   Tile first_ = {};
   int64_t tables_[kMaxOperands][2][kMaxTableLength];

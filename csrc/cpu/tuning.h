@@ -22,9 +22,27 @@ constexpr int kTransposedRowLength = 256;
 // How far a transpose prefetches. It gained a tenth to a third there.
 constexpr int kColumnsAhead = 16;
 
-// Shorter runs are not worth a vector move each: they are gathered through a table of offsets.
-constexpr int kShortRunBytes = 32;
+// A transpose turns back after this many tiles, and so uses up a page while the TLB has it. It
+// gained a fifth at 256 MiB, and a third at ten times that.
+constexpr int kTilesPerBand = 8;
+
+// The hardware follows this many columns by itself, and in a small tile does so during the stores.
+constexpr int kFewColumns = 4;
+
+// Setting up a tile, or a strip of a transpose, costs as much as moving about this many elements.
+constexpr int kLeastTileArea = 1 << 10;
+constexpr int kLeastStripArea = 64;
+
+// Rows shorter than this that change places are joined into output rows of the second length.
+constexpr int kRegroupedBytes = 256;
+constexpr int kRegroupedRowBytes = 2 << 10;
+
+// A side of a tile that runs through several dimensions has a table of offsets.
 constexpr int kMaxTableLength = 512;
+// Within such a table, runs of this many elements are still moved whole.
+constexpr int kLeastRun = 3;
+// Other gathers read this many columns side by side: their pointers fit in registers.
+constexpr int kColumnGroup = 8;
 
 // Under this many elements, a kernel call per row costs more than packing the rows together.
 constexpr int kShortRow = 128;

@@ -81,3 +81,27 @@ def test_a_verdict_sees_one_element(values, index):
     assert strictops.allclose(x, y)
     y[index] += 1
     assert not strictops.allclose(x, y)
+
+
+# Sizes and strides: a transpose in several bands, fills, short runs, and a few planes.
+LAYOUTS = [
+    ((2100, 4201), (1, 2100)),
+    ((17, 4001, 129), (2, 34, 0)),
+    ((500_001, 17), (1, 0)),
+    ((2001, 64, 65), (3, 36867, 0)),
+    ((63, 3, 2701, 17), (51, 17, 3213, 1)),
+    ((2_200_001, 3), (4, 1)),
+    ((1_300_001, 7), (1, 1_300_001)),
+    ((90, 8, 7, 64, 17), (7616, 761600, 1, 7, 448)),
+    ((1000, 2, 8, 3, 157, 2), (15072, 157, 314, 2512, 1, 7536)),
+]
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, torch.float32, torch.float64])
+@pytest.mark.parametrize(("shape", "strides"), LAYOUTS)
+def test_layouts(values, shape, strides, dtype):
+    src = values.flatten().to(dtype).as_strided(shape, strides, 1)
+    expected = src.contiguous()
+    assert torch.equal(strictops.copy_(torch.ones_like(expected), src), expected)
+    other = expected.flip(0)
+    assert torch.equal(strictops.lt(other, src), other < expected)

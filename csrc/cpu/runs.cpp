@@ -1,0 +1,105 @@
+#include "cpu/runs.h"
+
+#include "cpu/prefetch.h"
+#include "cpu/unaligned.h"
+#include "element/dtype.h"
+
+namespace strictops::cpu {
+namespace {
+
+constexpr int kVector = 32;
+typedef char Bytes __attribute__((vector_size(kVector)));
+
+// Calls f with the greatest power of two in `bytes`, up to kVector, as a constant.
+template <int Size = kVector, class F>
+STRICTOPS_INLINE void visit_move_size(int64_t bytes, F f) {
+  if constexpr (Size > 1) {
+    if (bytes < Size) return visit_move_size<Size / 2>(bytes, f);
+  }
+  f(std::integral_constant<int, Size>{});
+}
+
+// As a vector, 32 bytes move at once. memcpy would split them, and memmove would be a call.
+template <int Size>
+STRICTOPS_INLINE void copy_bytes(char* to, const char* from) {
+  if constexpr (Size == kVector) return store(to, load<Bytes>(from));
+  std::memmove(to, from, Size);
+}
+
+// Calls move(offset) for moves of `Size` that cover `bytes` at `target`. The first and the last
+// overlap their neighbours, so that in a long run the others are aligned, to a multiple of `Unit`.
+template <int Size, int Unit, class Move>
+STRICTOPS_INLINE void cover(const char* target, int64_t bytes, Move move) {
+  move(0);
+  if (Size == kVector && bytes > 2 * Size) {
+    int64_t done = bytes < 6 * Size ? Size : Size - (uintptr_t(target) % Size & -Unit);
+    for (; done + 2 * Size < bytes; done += 2 * Size) {
+      move(done);
+      move(done + Size);
+      asm("");  // Keeps the loop from being turned into a call to memcpy.
+    }
+    if (done + Size < bytes) move(done);
+  }
+  move(bytes - Size);
+}
+
+// Calls visit(source, target) for each run, which is `width` elements of `height` rows.
+template <class Visit>
+STRICTOPS_INLINE void for_each_run(const Patch from, const Patch to, int64_t width, int64_t height,
+                                   Visit visit) {
+  if (width == from.width) {
+    for (int64_t j = 0; j < from.height; j += height) visit(from.row(j), to.row(j));
+    return;
+  }
+  for (int64_t i = 0; i < from.width; i += width) {
+    const char* source = from.data + from.across[i];
+    char* target = to.data + to.across[i];
+    for (int64_t j = 0; j < from.height; ++j) visit(source + from.down[j], target + to.down[j]);
+  }
+}
+
+void copy_runs(const Patch& from, const Patch& to, int64_t width) {
+  const int64_t height = width == from.width ? lesser(from.joined_rows(), to.joined_rows()) : 1;
+  const int64_t bytes = width * height * from.bytes, ahead = from.ahead;
+  visit_move_size(bytes, [&](auto size) {
+    for_each_run(from, to, width, height, [=](const char* source, char* target) {
+      if (ahead != 0)
+        size < kVector ? __builtin_prefetch(source + ahead, 0, 2) : prefetch(source + ahead, bytes);
+      cover<size, 1>(target, bytes,
+                     [=](int64_t at) { copy_bytes<size>(target + at, source + at); });
+    });
+  });
+}
+
+template <class T>
+void fill_runs(const Patch& from, const Patch& to, int64_t width) {
+  typedef T Vector __attribute__((vector_size(kVector)));
+  const int64_t bytes = width * sizeof(T), ahead = from.ahead;
+  visit_move_size(bytes, [&](auto size) {
+    for_each_run(from, to, width, 1, [=](const char* source, char* target) {
+      if (ahead != 0) __builtin_prefetch(source + ahead, 0, 2);
+      const Vector values = Vector{} + load<T>(source);
+      cover<size, sizeof(T)>(target, bytes, [&](int64_t at) {
+        if constexpr (size == kVector) return store(target + at, values);
+        std::memcpy(target + at, &values, size);
+      });
+    });
+  });
+}
+
+}  // namespace
+
+bool move_runs(const Patch& from, const Patch& to) {
+  const int64_t width = lesser(from.across.even_for(from.width), to.across.even_for(to.width));
+  if (to.across.stride != to.bytes || (width < from.width && width < kLeastRun)) return false;
+  if (from.across.stride == from.bytes) {
+    copy_runs(from, to, width);
+  } else if (from.across.stride == 0 && from.bytes <= 8) {
+    visit_size(from.bytes, [&]<class T>(Tag<T>) { fill_runs<T>(from, to, width); });
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace strictops::cpu
