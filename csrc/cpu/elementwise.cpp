@@ -38,10 +38,11 @@ bool gains_from_streaming(const Plan& plan) {
   return outgrows_cache(plan);
 }
 
-// Where whole rows change places, scattered writes cost less than scattered reads: nothing waits.
+// Where whole rows change places in memory, scattered writes cost less than scattered reads, since
+// nothing waits for them.
 bool reads_in_order(const Plan& plan) {
   const int64_t* stride = plan.operand[1].stride;
-  return plan.size[0] * plan.operand[0].bytes >= kCacheLine &&
+  return outgrows_cache(plan) && plan.size[0] * plan.operand[0].bytes >= kCacheLine &&
          std::count(stride, stride + plan.ndim, 0) == 0;
 }
 

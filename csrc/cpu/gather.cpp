@@ -19,21 +19,29 @@ void visit_element(int bytes, F&& f) {
   visit_size(bytes, f);
 }
 
-// A step known at compile time lets the compiler use whole-vector loads and shuffles.
+// Row by row, for columns that are close. A `Step` known at compile time, where it is not 0, lets
+// the compiler use whole-vector loads and shuffles.
 template <class T, int Step>
 void gather_stepped(const Patch from, T* __restrict out) {
+  const int64_t stride = Step ? Step * sizeof(T) : from.across.stride;
   // In stretches, so that the prefetches are spread among the loads.
-  constexpr int64_t kStretch = ceil_div<int64_t>(kLongPieceBytes, Step * sizeof(T) * 32) * 32;
-  const int64_t stretch = from.ahead != 0 ? kStretch : from.width;
-  for (int64_t j = 0; j < from.height; ++j, out += from.width) {
+  const int64_t stretch =
+      from.ahead ? ceil_div<int64_t>(kLongPieceBytes, stride * 32) * 32 : from.width;
+  // Interleaved rows share their lines.
+  const int64_t sharing = from.down.stride < stride ? from.down.even_for(from.height) : 1;
+  for (int64_t j = 0, next_new = 0; j < from.height; ++j, out += from.width) {
     const char* row = from.row(j);
     for (int64_t first = 0; first < from.width; first += stretch) {
       const int64_t end = lesser(first + stretch, from.width);
-      // Interleaved rows share their lines.
-      if (j == 0 || !from.down.steps_by(sizeof(T)))
-        prefetch_ahead(from, row + first * Step * sizeof(T), (end - first) * Step * sizeof(T));
-      for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * Step * sizeof(T));
+      if (j == next_new) prefetch_ahead(from, row + first * stride, (end - first) * stride);
+      if constexpr (Step == 0) {
+#pragma GCC unroll 8
+        for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * stride);
+      } else {
+        for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * stride);
+      }
     }
+    if (j == next_new) next_new += sharing;
   }
 }
 
@@ -130,9 +138,10 @@ void gather_elements(const Patch& from, T* out) {
       if (from.across.steps_by(4 * sizeof(T))) return gather_stepped<T, 4>(from, out);
     }
   }
-  const bool rows_are_close = !from.across.offsets && from.across.stride < kCacheLine;
-  if (from.height < 4 || (rows_are_close && from.width > kColumnGroup))
-    return gather_rows(from, out);
+  const bool is_close = !from.across.offsets && from.across.stride < kCloseColumnBytes;
+  if (is_close && from.across.stride > 0 && from.width > kColumnGroup)
+    return gather_stepped<T, 0>(from, out);
+  if (from.height < 4) return gather_rows(from, out);
   gather_columns<T, kColumnGroup>(from, 0, out);
 }
 

@@ -51,10 +51,11 @@ STRICTOPS_INLINE void for_each_run(const Patch from, const Patch to, int64_t wid
     for (int64_t j = 0; j < from.height; j += height) visit(from.row(j), to.row(j));
     return;
   }
-  for (int64_t i = 0; i < from.width; i += width) {
-    const char* source = from.data + from.across[i];
-    char* target = to.data + to.across[i];
-    for (int64_t j = 0; j < from.height; ++j) visit(source + from.down[j], target + to.down[j]);
+  for (int64_t j = 0; j < from.height; ++j) {
+    const char* source = from.row(j);
+    char* target = to.row(j);
+    for (int64_t i = 0; i < from.width; i += width)
+      visit(source + from.across[i], target + to.across[i]);
   }
 }
 

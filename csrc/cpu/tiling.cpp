@@ -22,7 +22,7 @@ int regrouped_operand(const Plan& plan) {
     const int next = next_in_memory(plan, i, 1);
     const bool whole_lines = stride[0] == plan.operand[i].bytes && row_bytes % kCacheLine == 0;
     // A repeated element is quick to fetch from anywhere.
-    const bool is_short = row_bytes < (stride[0] == 0 ? kRegroupedBytes / 2 : kRegroupedBytes);
+    const bool is_short = row_bytes < (stride[0] == 0 ? kCacheLine : kRegroupedBytes);
     if (is_short && !whole_lines && stride[1] != 0 && next > 1 && stride[next] < kRegroupedBytes)
       return i;
   }
@@ -40,7 +40,7 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered) : plan_(plan) {
   if (const int transposed = transposed_operand(plan); transposed >= 0) {
     const int crossing = densest_dim(plan, transposed);
     // With a few interleaved channels, the tile is one run of the input.
-    const bool interleaved = plan.operand[transposed].stride[0] < kCacheLine;
+    const bool interleaved = plan.operand[transposed].stride[0] < kCloseColumnBytes;
     const int64_t width =
         interleaved ? small_area / plan.size[crossing]
                     : std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);

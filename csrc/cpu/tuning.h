@@ -26,11 +26,14 @@ constexpr int kColumnsAhead = 16;
 // gained a fifth at 256 MiB, and a third at ten times that.
 constexpr int kTilesPerBand = 8;
 
+// Columns closer than this are read as one stream.
+constexpr int kCloseColumnBytes = 128;
+
 // The hardware follows this many columns by itself, and in a small tile does so during the stores.
 constexpr int kFewColumns = 4;
 
 // Setting up a tile, or a strip of a transpose, costs as much as moving about this many elements.
-constexpr int kLeastTileArea = 1 << 10;
+constexpr int kLeastTileArea = 512;
 constexpr int kLeastStripArea = 64;
 
 // Rows shorter than this that change places are joined into output rows of the second length.
