@@ -11,6 +11,8 @@ struct Threads {
   using Body = void (*)(void* context, int64_t begin, int64_t end);
   // Covers 0..count with calls of `body`, in parallel where there is more than `grain` to do.
   void (*run)(int64_t count, int64_t grain, Body body, void* context);
+  // How many threads that is at most.
+  int (*size)() = [] { return 1; };
 };
 
 // Where CUDA work runs.

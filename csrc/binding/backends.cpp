@@ -1,16 +1,11 @@
 #include "binding/backends.h"
 
-#include <ATen/Parallel.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <dlfcn.h>
 
 #include <string>
 
 #include "binding/transfer.h"
-
-#if AT_PARALLEL_OPENMP && !defined(_OPENMP)
-#error "Without -fopenmp, at::parallel_for silently uses one thread"
-#endif
 
 namespace strictops::binding {
 namespace {
@@ -54,15 +49,6 @@ transfer::Link& cuda_link() {
     return opened;
   }();
   return *static_cast<transfer::Link*>(const_cast<void*>(link));
-}
-
-const Threads& torch_threads() {
-  static constexpr Threads kThreads = {
-      [](int64_t count, int64_t grain, Threads::Body body, void* context) {
-        at::parallel_for(0, count, grain,
-                         [&](int64_t begin, int64_t end) { body(context, begin, end); });
-      }};
-  return kThreads;
 }
 
 c10::Stream current_stream(c10::Device device) {

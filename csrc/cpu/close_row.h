@@ -15,6 +15,24 @@ inline bool suits_floats(const Tolerance& tolerance) {
   return is_normal(tolerance.rtol) && is_normal(tolerance.atol);
 }
 
+// How many of the first pairs are close beyond doubt, in whole blocks. Usually all pairs are, and
+// this takes a third of the operations of an answer for each.
+inline int64_t clearly_close_prefix(const Tolerance& tolerance, const float* x, const float* y,
+                                    int64_t n) {
+  constexpr int kBlock = 128;
+  // The margin covers the roundings of normal numbers, and the strict test those of subnormals.
+  const float rtol = float(tolerance.rtol * (1 - 0x1p-20));
+  const float atol = float(tolerance.atol * (1 - 0x1p-20));
+  int64_t known = 0;
+  for (; known + kBlock <= n; known += kBlock, x += kBlock, y += kBlock) {
+    int32_t close = 0;
+    for (int i = 0; i < kBlock; ++i)
+      close += fabsf(x[i] - y[i]) < greater(rtol * fabsf(y[i]) + atol, FLT_TRUE_MIN);
+    if (close != kBlock) break;
+  }
+  return known;
+}
+
 // Returns false if any answer is in doubt.
 inline bool match_close_quickly(const Tolerance& tolerance, uint8_t* __restrict out, const float* x,
                                 const float* y, int64_t n) {

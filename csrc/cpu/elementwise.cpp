@@ -157,10 +157,10 @@ class TileRunner {
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
   if (!outgrows_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
   const Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0, is_buffered(plan, kernel));
+  const bool is_long = tiling.suits_streams(plan.operand_count);
+  const bool compute_bound =
+      kernel.cost >= kComputeBoundCost && threads.size() <= kComputeBoundThreads;
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
-    const bool compute_bound =
-        kernel.cost >= kComputeBoundCost && tiling.count() / (end - begin) <= kComputeBoundThreads;
-    const bool is_long = tiling.suits_streams(plan.operand_count);
     if (is_long && !compute_bound) return run_in_streams(plan, kernel, tiling, begin, end);
     TileRunner runner(plan, kernel, !is_long && gains_from_streaming(plan),
                       piece_length(tiling, kernel));

@@ -18,12 +18,13 @@ struct FixedCompare : Op {
   }
 };
 
-template <class U>
-struct PlainRange : InRange<U> {
+template <class U, bool IsPlain>
+struct OutOfRange : InRange<U> {
   STRICTOPS_INLINE bool operator()(U x) const {
-    InRange<U> plain = *this;
-    plain.keep = U(-1), plain.flip = 0;
-    return plain(x);
+    InRange<U> fixed = *this;
+    fixed.invert = true;
+    if constexpr (IsPlain) fixed.keep = U(-1), fixed.flip = 0;
+    return fixed(x);
   }
 };
 
@@ -82,8 +83,12 @@ void match_swapped(void* out, const void* const* in, int64_t n, const void* stat
 void match_close_floats(void* out, const void* const* in, int64_t n, const void* state) {
   const auto *x = static_cast<const float*>(in[0]), *y = static_cast<const float*>(in[1]);
   const Tolerance& tolerance = static_cast<const Close<float, float>*>(state)->tolerance;
-  if (!match_close_quickly(tolerance, static_cast<uint8_t*>(out), x, y, n))
-    match_row<Close<float, float>>(out, in, n, state);
+  const int64_t known = clearly_close_prefix(tolerance, x, y, n);
+  std::memset(out, 1, known);
+  uint8_t* answers = static_cast<uint8_t*>(out) + known;
+  const void* rest[] = {x + known, y + known};
+  if (known < n && !match_close_quickly(tolerance, answers, x + known, y + known, n - known))
+    match_row<Close<float, float>>(answers, rest, n - known, state);
 }
 
 // Each overload leaves in `state` the op that its loop reads.
@@ -98,10 +103,21 @@ RowKernel::Function choose_loop(const Op& op, void* state) {
   return loop_for(op, state);
 }
 
+// Keys wrap around, so those outside a range are a range too. "Outside" is the one comparison that
+// vector units have.
 template <class U>
-RowKernel::Function choose_loop(const InRange<U>& op, void* state) {
+RowKernel::Function choose_loop(const InRange<U>& range, void* state) {
+  InRange<U> op = range;
+  const U span = U(op.last) ^ op.kSign;
+  if (!op.invert && span == U(-1)) {
+    op = InRange<U>({.keep = 0, .flip = 0, .low = 1, .span = 0, .invert = true});
+  } else if (!op.invert) {
+    op.shift += span + 1;
+    op.last = U(U(-2) - span) ^ op.kSign;
+  }
   const bool is_plain = op.keep == U(-1) && op.flip == 0;
-  return is_plain ? loop_for(PlainRange<U>{op}, state) : loop_for(op, state);
+  return is_plain ? loop_for(OutOfRange<U, true>{op}, state)
+                  : loop_for(OutOfRange<U, false>{op}, state);
 }
 
 template <class U>

@@ -151,7 +151,9 @@ def test_float32_pairs_at_the_bound(scale, rtol, atol, device):
     # One pair a call, since a doubtful pair has its neighbours decided in float64 too.
     for a, b in zip(x.reshape(-1, 1), y.expand_as(x).reshape(-1, 1), strict=True):
         expected = exact_closeness.is_close(a.item(), b.item(), rtol, atol, False)
-        assert strictops.allclose(a.to(device), b.to(device), rtol, atol) is expected
+        for copies in (1, 200):
+            pair = a.repeat(copies).to(device), b.repeat(copies).to(device)
+            assert strictops.allclose(*pair, rtol, atol) is expected
 
 
 def test_subnormals_survive_flush_to_zero(device):
