@@ -2,6 +2,7 @@
 #include <ATen/ops/empty_like.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "binding/copy_ops.h"
 #include "binding/planning.h"
@@ -10,9 +11,22 @@
 namespace strictops::binding {
 namespace {
 
-std::string item(Name list, size_t index) {
-  return std::string(list) + '[' + std::to_string(index) + ']';
-}
+// As in "dsts[3]". Every pair has its names made, so they stay off the heap.
+class ItemName {
+ public:
+  ItemName(Name list, size_t index) {
+    char* end = std::ranges::copy(list, text_).out;
+    *end++ = '[';
+    end = std::to_chars(end, std::end(text_) - 1, index).ptr;
+    *end++ = ']';
+    length_ = end - text_;
+  }
+  operator Name() const { return {text_, length_}; }
+
+ private:
+  char text_[32];
+  size_t length_;
+};
 
 bool is_same_view(const Tensor& a, const Tensor& b) {
   return a.device() == b.device() && a.const_data_ptr() == b.const_data_ptr() &&
@@ -31,6 +45,7 @@ void for_each_overlap(c10::ArrayRef<Tensor> dsts, c10::ArrayRef<Tensor> srcs, co
     bool written;
   };
   std::vector<Extent> extents;
+  extents.reserve(2 * dsts.size());
   for (size_t i = 0; i < dsts.size(); ++i) {
     if (dsts[i].numel() == 0) continue;
     for (const bool written : {true, false}) {
@@ -78,7 +93,7 @@ void copy_many_op(Call& call) {
                     " tensors and srcs has ", srcs.size(), "; expected a source for each");
   std::vector<Conversion> conversions;
   for (size_t i = 0; i < dsts.size(); ++i) {
-    conversions.push_back(check_pair(op, item("dsts", i), dsts[i], item("srcs", i), srcs[i],
+    conversions.push_back(check_pair(op, ItemName("dsts", i), dsts[i], ItemName("srcs", i), srcs[i],
                                      options, /*flat=*/false, ignore_overlaps));
   }
 
@@ -88,7 +103,8 @@ void copy_many_op(Call& call) {
       [&](size_t kept, size_t other) {
         STRICTOPS_REQUIRE(
             Error, is_same_view(dsts[kept], dsts[other]) && is_same_view(srcs[kept], srcs[other]),
-            op, item("dsts", std::min(kept, other)), " and ", item("dsts", std::max(kept, other)),
+            op, Name(ItemName("dsts", std::min(kept, other))), " and ",
+            Name(ItemName("dsts", std::max(kept, other))),
             " may share memory; expected separate destinations, or the same one from the same "
             "source");
         is_repeat[other] = true;
@@ -98,6 +114,7 @@ void copy_many_op(Call& call) {
       });
 
   std::vector<Pair> pairs;
+  pairs.reserve(dsts.size());
   // Each lazy view, with the plain tensor that takes its values first.
   std::vector<std::pair<Tensor, Tensor>> lazy_dsts;
   for (size_t i = 0; i < dsts.size(); ++i) {
@@ -105,7 +122,7 @@ void copy_many_op(Call& call) {
     Tensor dst = dsts[i], src = srcs[i];
     if (is_lazy(src) || is_overwritten[i]) await_source(src, dst.device());
     if (is_lazy(src)) src = src.resolve_conj().resolve_neg();
-    options.check_values(op, item("srcs", i), src, dst.scalar_type(), dst.device());
+    options.check_values(op, ItemName("srcs", i), src, dst.scalar_type(), dst.device());
     if (is_overwritten[i] && !is_lazy(srcs[i])) src = snapshot(src);
     if (ignore_overlaps) drop_repeats(dst, src);
     if (is_lazy(dst)) dst = lazy_dsts.emplace_back(dst, at::empty_like(dst)).second;
@@ -122,7 +139,7 @@ void convert_many_op(Call& call) {
   const ConvertArguments arguments(call);
   std::vector<Conversion> conversions;
   for (size_t i = 0; i < xs.size(); ++i)
-    conversions.push_back(arguments.check(op, item("xs", i), xs[i]));
+    conversions.push_back(arguments.check(op, ItemName("xs", i), xs[i]));
   std::vector<Tensor> results;
   std::vector<Pair> pairs;
   for (size_t i = 0; i < xs.size(); ++i) {
@@ -145,7 +162,7 @@ void refuse_gradients(Call& call) {
   const auto dsts = call[0].toListRef(), srcs = call[1].toListRef();
   for (size_t i = 0; i < std::min(dsts.size(), srcs.size()); ++i) {
     if (needs_gradient(dsts[i].toTensor(), srcs[i].toTensor()))
-      refuse_gradient(call.name(), item("dsts", i) + " or " + item("srcs", i));
+      refuse_gradient(call.name(), c10::str("dsts[", i, "] or srcs[", i, "]"));
   }
   call.redispatch_below_autograd();
 }

@@ -37,16 +37,28 @@ void find_overloads() {
     if (!name.name.starts_with(kPrefix)) continue;
     const c10::OperatorHandle op = dispatcher.findSchema(name).value();
     const c10::FunctionSchema& schema = op.schema();
-    if (schema.returns().size() != 1 || schema.returns()[0].type() != c10::TensorType::get())
+    const auto is_tensor = [](const c10::Argument& a) {
+      return a.type() == c10::TensorType::get();
+    };
+    if (schema.arguments().empty() || schema.returns().size() > 1 ||
+        !std::ranges::all_of(schema.returns(), is_tensor))
       continue;
     Overload overload{op, schema.arguments().back().is_out(), {}};
     for (const c10::Argument& argument : schema.arguments()) {
       const auto* optional = argument.real_type()->castRaw<c10::OptionalType>();
       const c10::TypePtr& type = optional ? optional->getElementType() : argument.real_type();
-      overload.parameters.push_back({type->kind(), optional != nullptr});
+      const bool is_other_list =
+          type->kind() == TypeKind::ListType && *type != *c10::ListType::ofTensors();
+      overload.parameters.push_back(
+          {is_other_list ? TypeKind::AnyListType : type->kind(), optional != nullptr});
     }
     overloads[Name(schema.name()).substr(kPrefix.size())].push_back(std::move(overload));
   }
+}
+
+PyObject* new_reference(PyObject* object) {
+  Py_IncRef(object);
+  return object;
 }
 
 PyObject* type_of(PyObject* object) {
@@ -83,12 +95,27 @@ Argument tensor_argument(PyObject* object) {
           TypeKind::TensorType};
 }
 
+bool is_plain_tensor(PyObject* type) { return type == THPVariableClass || type == ParameterClass; }
+
+Argument tensors_argument(PyObject* list) {
+  c10::List<Tensor> tensors;
+  tensors.reserve(PyList_Size(list));
+  for (std::ptrdiff_t i = 0; i < PyList_Size(list); ++i) {
+    PyObject* item = PyList_GetItem(list, i);
+    Argument tensor = is_plain_tensor(type_of(item)) ? tensor_argument(item) : Argument{};
+    if (tensor.kind != TypeKind::TensorType) return {};
+    tensors.push_back(std::move(tensor.value).toTensor());
+  }
+  return {std::move(tensors), TypeKind::ListType};
+}
+
 Argument argument_of(PyObject* object) {
   if (object == &_Py_NoneStruct) return {IValue(), TypeKind::NoneType};
   if (object == &_Py_TrueStruct || object == &_Py_FalseStruct)
     return {object == &_Py_TrueStruct, TypeKind::BoolType};
   PyObject* type = type_of(object);
-  if (type == THPVariableClass || type == ParameterClass) return tensor_argument(object);
+  if (is_plain_tensor(type)) return tensor_argument(object);
+  if (type == &PyList_Type) return tensors_argument(object);
   if (type == &PyFloat_Type) return {PyFloat_AsDouble(object), TypeKind::FloatType};
   if (type == &PyLong_Type) {
     int overflow;
@@ -119,7 +146,7 @@ Tensor run(const c10::OperatorHandle& op, c10::ArrayRef<Argument> arguments) {
   }
   PyEval_RestoreThread(thread);
   if (failure) std::rethrow_exception(failure);
-  return std::move(stack.back()).toTensor();
+  return stack.empty() ? Tensor() : std::move(stack.back()).toTensor();
 }
 
 std::optional<Tensor> try_overloads(const std::vector<Overload>& candidates,
@@ -144,15 +171,15 @@ std::optional<Tensor> try_overloads(const std::vector<Overload>& candidates,
 // call_directly(name, *arguments, out=None) in _native.py.
 PyObject* call(PyObject*, PyObject* const* objects, std::ptrdiff_t count, PyObject* keywords) try {
   const auto found = overloads.find(count > 0 ? text_of(objects[0]).value_or("") : "");
-  TORCH_CHECK(found != overloads.end(), "expected the name of an op that returns one tensor");
+  TORCH_CHECK(found != overloads.end(),
+              "expected the name of an op that returns one tensor or nothing");
   if (!at::impl::torch_function_mode_enabled()) {
     PyObject* out = keywords && objects[count] != &_Py_NoneStruct ? objects[count] : nullptr;
     const c10::ArrayRef<PyObject*> arguments(objects + 1, count - 1);
     if (std::optional<Tensor> result = try_overloads(found->second, arguments, out))
-      return THPVariable_Wrap(*result);
+      return result->defined() ? THPVariable_Wrap(*result) : new_reference(&_Py_TrueStruct);
   }
-  Py_IncRef(&_Py_NoneStruct);
-  return &_Py_NoneStruct;
+  return new_reference(&_Py_NoneStruct);
 } catch (const std::exception&) {
   torch::translate_exception_to_python(std::current_exception());
   return nullptr;

@@ -23,7 +23,7 @@ constexpr int kMethKeywords = 0x2, kMethFastcall = 0x80;
 
 #pragma GCC visibility push(default)
 extern PyObject _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct;
-extern PyObject PyLong_Type, PyFloat_Type, PyUnicode_Type;
+extern PyObject PyLong_Type, PyFloat_Type, PyList_Type, PyUnicode_Type;
 
 void Py_IncRef(PyObject*);
 void Py_DecRef(PyObject*);
@@ -35,6 +35,8 @@ const char* PyUnicode_AsUTF8AndSize(PyObject*, std::ptrdiff_t* size);
 long long PyLong_AsLongLongAndOverflow(PyObject*, int* overflow);
 void* PyLong_AsVoidPtr(PyObject*);
 double PyFloat_AsDouble(PyObject*);
+std::ptrdiff_t PyList_Size(PyObject*);
+PyObject* PyList_GetItem(PyObject*, std::ptrdiff_t index);
 PyObject* PyCFunction_NewEx(PyMethodDef*, PyObject* self, PyObject* module);
 void* PyEval_SaveThread();
 void PyEval_RestoreThread(void*);

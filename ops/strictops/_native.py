@@ -83,6 +83,6 @@ call_directly: Callable[..., torch.Tensor | None] = ctypes.PYFUNCTYPE(ctypes.py_
 )()
 """Calls an op at a fraction of the cost of `ops`, or gives None if the arguments need `ops`.
 
-It takes the op's name, every argument of its schema in order, and optionally `out=`. Dynamo cannot
-trace it.
+It takes the op's name, every argument of its schema in order, and optionally `out=`. An op with no
+result gives True. Dynamo cannot trace it.
 """

@@ -8,8 +8,10 @@ from typing import Any, TypeVar, overload
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 from . import _native  # noqa: F401 (defines the ops)
+from ._native import call_directly
 from .copying import Overflow, Rounding
 
 __all__ = ["convert_many", "copy_many_"]
@@ -43,7 +45,10 @@ def copy_many_(
     It records no gradient, and refuses tensors that need one.
     """
     dsts, srcs = _as_list("copy_many_", "dsts", dsts), _as_list("copy_many_", "srcs", srcs)
-    if dsts or srcs:
+    if not dsts and not srcs:
+        return
+    options = non_blocking, ignore_overlaps, overflow, rounding
+    if is_dynamo_compiling() or not call_directly("copy_many_", dsts, srcs, *options):
         torch.ops.strictops.copy_many_.default(
             dsts,
             srcs,

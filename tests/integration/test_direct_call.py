@@ -15,6 +15,7 @@ from strictops._native import call_directly
 CALLS = {
     "convert.default": lambda x: strictops.convert(x, torch.float16, overflow="saturate"),
     "copy_.default": lambda x: strictops.copy_(x, x.flip(0)),
+    "copy_many_.default": lambda x: strictops.copy_many_([x], [x.flip(0)]) or x,
     "lt.Scalar": lambda x: strictops.lt(x, 1, dtype=torch.uint8),
     "ge.Tensor_out": lambda x: strictops.ge(x, x, out=torch.empty(3)),
     "logical_or.Scalar": lambda x: strictops.logical_or(x, True, false_value=0.5),
@@ -61,7 +62,7 @@ def test_a_subclass_keeps_its_type():
     assert type(strictops.exp(torch.ones(2).as_subclass(Tagged))) is Tagged
 
 
-@pytest.mark.parametrize("y", [2**63, np.float32(1), 1j, "1", None, [1], "\ud800"])
+@pytest.mark.parametrize("y", [2**63, np.float32(1), 1j, "1", None, [1], [torch.ones(2)], "\ud800"])
 def test_other_arguments_are_left_to_torch_ops(y):
     assert call_directly("lt", torch.ones(2), y, torch.bool) is None
 
