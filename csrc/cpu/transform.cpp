@@ -1,4 +1,5 @@
 // Picks the row kernel of a transform, and adapts its loops to any length and to every dtype.
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <numeric>
@@ -118,6 +119,51 @@ void run_through_own_table(const Plan& plan, const Formula& formula, const Threa
   run_elementwise(plan, {lookup_row, table.get(), kLookupCost, /*prefetches=*/true}, threads);
 }
 
+struct OwnSlopes {
+  const Formula& formula;
+  const double* table;
+};
+
+void own_slopes_row(void* out, const void* const* in, int64_t n, const void* state) {
+  const OwnSlopes& own = *static_cast<const OwnSlopes*>(state);
+  const uint16_t* x = static_cast<const uint16_t*>(in[0]);
+  Formula gradients = own.formula;
+  gradients.inputs = 1;
+  staged_row<float>(out, in + 1, n, gradients, [&](auto& stage, int64_t length) {
+    double slopes[kStageLength];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < length; ++i) {
+      uint64_t index = x[i];
+      asm("" : "+r"(index));  // GCC would vectorise the lookups, which is slower.
+      slopes[i] = own.table[index];
+    }
+    for (int64_t i = 0; i < length; ++i) stage[0][i] = float(slopes[i] * stage[0][i]);
+    x += length;
+  });
+}
+
+// The same for its gradient, with the slopes as doubles, so that the bits are through_float_row's.
+void run_through_own_slopes(const Plan& plan, const Formula& formula, BlockLoop unrounded_gradients,
+                            const Threads& threads) {
+  const auto table = std::make_unique_for_overwrite<double[]>(math::kTableLength);
+  constexpr int kStages = math::kTableLength / kStageLength;
+  parallel_for(threads, kStages, kStages / 8, [&](int64_t begin, int64_t end) {
+    uint16_t bits[kStageLength];
+    float x[kStageLength];
+    double ones[kStageLength];
+    std::fill_n(ones, kStageLength, 1.0);
+    for (int64_t first = begin * kStageLength; first < end * kStageLength; first += kStageLength) {
+      std::iota(bits, bits + kStageLength, uint16_t(first));
+      convert_row(formula.widen, x, bits, kStageLength, formula.bytes);
+      std::copy_n(x, kStageLength, &table[first]);
+      const void* in[] = {&table[first], ones};
+      unrounded_gradients(&table[first], in, kStageLength, formula.parameters);
+    }
+  });
+  const OwnSlopes own{formula, table.get()};
+  run_elementwise(plan, {own_slopes_row, &own, kLookupCost}, threads);
+}
+
 }  // namespace
 
 void transform(const Plan& plan, const TransformCall& call, const Threads& threads) {
@@ -144,8 +190,11 @@ void transform(const Plan& plan, const TransformCall& call, const Threads& threa
   formula.widen = converter({staged, call.dtype});
   formula.narrow = converter({call.dtype, staged});
   if (call.order == 2) return run({second_order_row, &formula, kSecondOrderCost});
-  if (call.order == 0 && plan.numel() >= kOwnTableElements)
-    return run_through_own_table(plan, formula, threads);
+  if (plan.numel() >= kOwnTableElements) {
+    if (call.order == 0) return run_through_own_table(plan, formula, threads);
+    if (kernels.unrounded_gradients)
+      return run_through_own_slopes(plan, formula, kernels.unrounded_gradients, threads);
+  }
   run({through_float_row, &formula, 2 * cost});
 }
 

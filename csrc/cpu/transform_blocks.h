@@ -160,7 +160,7 @@ void float_loop(void* output, const void* const* inputs, int64_t n, math::Parame
 }
 
 // Orders 0 and 1 are as above. Order 2 is f″(x) alone, for every dtype.
-template <class F, int Order>
+template <class F, int Order, math::Precision P = math::kDouble>
 void double_loop(void* output, const void* const* inputs, int64_t n, math::Parameters parameters) {
   using namespace blocks;
   constexpr int K = Order == 2 ? 1 : kDoubleVectors;
@@ -171,7 +171,7 @@ void double_loop(void* output, const void* const* inputs, int64_t n, math::Param
   for (int64_t i = 0; i < n; i += K * kWidth) {
     prefetch_stream<K * kWidth>(in + i);
     if constexpr (Order == 1) prefetch_stream<K * kWidth>(gradient + i);
-    auto y = math::evaluate<Order, math::kDouble>(f, load_lanes<K>(in + i));
+    auto y = math::evaluate<Order, P>(f, load_lanes<K>(in + i));
     if constexpr (Order == 1) y = y * load_lanes<K>(gradient + i);
     STRICTOPS_UNROLL
     for (int k = 0; k < K; ++k) store_result(out + i + k * kWidth, in + i + k * kWidth, y.part[k]);

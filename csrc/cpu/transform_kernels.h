@@ -10,6 +10,8 @@ struct TransformKernels {
   bool is_piecewise;                // And so as quick as a copy.
   // Null for a function with parameters, which has no tables.
   uint32_t (*table_entry)(DType, int order, uint16_t index);
+  // floats[1] before it rounds, on doubles. Only for a slow function with parameters.
+  BlockLoop unrounded_gradients;
 };
 
 // For a row that the shard has.

@@ -13,6 +13,8 @@ constexpr TransformKernels kKernels = [] {
                               F::kFastBits == math::kNoTieTest,
                               nullptr};
   if constexpr (!math::kHasParameters<F>) kernels.table_entry = math::table_entry<F>;
+  if constexpr (math::kHasParameters<F> && F::kFastBits != math::kNoTieTest)
+    kernels.unrounded_gradients = double_loop<F, 1, math::kFast>;
   return kernels;
 }();
 

@@ -105,3 +105,16 @@ def test_layouts(values, shape, strides, dtype):
     assert torch.equal(strictops.copy_(torch.ones_like(expected), src), expected)
     other = expected.flip(0)
     assert torch.equal(strictops.lt(other, src), other < expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("name", ["scaled_tanh", "affine", "set_range"])
+def test_a_large_call_with_parameters_gives_the_bits_of_a_small_one(name, dtype):
+    # Only the large one fills a table first. The other tests hold the small one to exact values.
+    def bits(x, gradient):
+        y = getattr(strictops, name)(x.requires_grad_(), -1.7, 0.6)
+        return torch.stack([y.detach(), *torch.autograd.grad(y, x, gradient)]).view(torch.int16)
+
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16)
+    x, gradient = every.view(dtype), every[torch.randperm(2**16)].view(dtype)
+    assert torch.equal(bits(x.repeat(9), gradient.repeat(9)), bits(x, gradient).repeat(1, 9))
