@@ -40,7 +40,7 @@ class NativeDistribution(Distribution):
 
 class AnyPythonWheel(bdist_wheel):
     def get_tag(self) -> tuple[str, str, str]:
-        # The libraries are loaded through ctypes, and none of them links to Python.
+        # The libraries are loaded through ctypes, and use only the stable ABI of Python.
         return "py3", "none", super().get_tag()[2]
 
 

@@ -174,9 +174,11 @@ PyObject* call(PyObject*, PyObject* const* objects, std::ptrdiff_t count, PyObje
   TORCH_CHECK(found != overloads.end(),
               "expected the name of an op that returns one tensor or nothing");
   if (!at::impl::torch_function_mode_enabled()) {
-    PyObject* out = keywords && objects[count] != &_Py_NoneStruct ? objects[count] : nullptr;
+    const bool has_out =
+        keywords && PyTuple_Size(keywords) > 0 && objects[count] != &_Py_NoneStruct;
     const c10::ArrayRef<PyObject*> arguments(objects + 1, count - 1);
-    if (std::optional<Tensor> result = try_overloads(found->second, arguments, out))
+    if (std::optional<Tensor> result =
+            try_overloads(found->second, arguments, has_out ? objects[count] : nullptr))
       return result->defined() ? THPVariable_Wrap(*result) : new_reference(&_Py_TrueStruct);
   }
   return new_reference(&_Py_NoneStruct);

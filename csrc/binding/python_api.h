@@ -35,6 +35,7 @@ const char* PyUnicode_AsUTF8AndSize(PyObject*, std::ptrdiff_t* size);
 long long PyLong_AsLongLongAndOverflow(PyObject*, int* overflow);
 void* PyLong_AsVoidPtr(PyObject*);
 double PyFloat_AsDouble(PyObject*);
+std::ptrdiff_t PyTuple_Size(PyObject*);
 std::ptrdiff_t PyList_Size(PyObject*);
 PyObject* PyList_GetItem(PyObject*, std::ptrdiff_t index);
 PyObject* PyCFunction_NewEx(PyMethodDef*, PyObject* self, PyObject* module);

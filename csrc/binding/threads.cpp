@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "binding/backends.h"
+#include "cpu/tuning.h"
 
 #if AT_PARALLEL_OPENMP && !defined(_OPENMP)
 #error "Without -fopenmp, at::parallel_for silently uses one thread"
@@ -13,11 +14,6 @@
 namespace strictops::binding {
 namespace {
 
-// A thread keeps the first half of its share, and so finds the memory that torch's would. It takes
-// the rest in steps, some of which a neighbour that is done may take instead. Beside a busy core
-// that gained up to a fifth. Under kLeastGrains, a share is too short to repay it.
-constexpr int kSteps = 8, kNeighbours = 3, kLeastGrains = 16;
-
 struct alignas(64) Share {
   std::atomic<int64_t> next;
   int64_t end;
@@ -25,12 +21,12 @@ struct alignas(64) Share {
 
 void run_in_shares(int64_t count, int64_t grain, Threads::Body body, void* context) {
   const int64_t threads = at::get_num_threads(), length = ceil_div(count, threads);
-  if (threads == 1 || length / kLeastGrains < greater<int64_t>(grain, 1) ||
+  if (threads == 1 || length / cpu::kLeastSteppedTasks < greater<int64_t>(grain, 1) ||
       at::in_parallel_region()) {
     return at::parallel_for(0, count, grain,
                             [&](int64_t begin, int64_t end) { body(context, begin, end); });
   }
-  const int64_t kept = length / 2, step = ceil_div<int64_t>(length - kept, kSteps);
+  const int64_t kept = length / 2, step = ceil_div<int64_t>(length - kept, cpu::kShareSteps);
   const auto shares = std::make_unique<Share[]>(threads);
   for (int64_t t = 0; t < threads; ++t) {
     shares[t].end = lesser((t + 1) * length, count);
@@ -43,7 +39,7 @@ void run_in_shares(int64_t count, int64_t grain, Threads::Body body, void* conte
     };
     for (int64_t t = first; t < last; ++t) {
       run(t * length, kept, shares[t]);
-      for (int64_t k = 0; k < lesser<int64_t>(1 + kNeighbours, threads); ++k) {
+      for (int64_t k = 0; k < lesser<int64_t>(1 + cpu::kHelpedNeighbours, threads); ++k) {
         Share& share = shares[(t + k) % threads];
         while (run(share.next.fetch_add(step, std::memory_order_relaxed), step, share)) continue;
       }

@@ -16,11 +16,6 @@
 namespace strictops::cpu {
 namespace {
 
-// The mask of one box, a byte an element, stays in the cache until it is packed.
-constexpr int64_t kBoxElements = 32 << 10;
-// Rows of a transposed input are cut this short, which leaves the box deep enough for whole lines.
-constexpr int64_t kTransposedBoxWidth = 256;
-
 constexpr Threads kThisThread = {
     [](int64_t count, int64_t, Threads::Body body, void* context) { body(context, 0, count); }};
 

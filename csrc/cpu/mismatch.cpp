@@ -12,9 +12,6 @@
 namespace strictops::cpu {
 namespace {
 
-// Measuring a pair takes about this many times as long as copying it.
-constexpr int kCost = 4;
-
 // Pairs that are not both finite measure 0.
 struct Piece {
   int64_t length, far, finite, far_and_finite;
@@ -205,12 +202,13 @@ class Reporter {
 void mismatch(const Plan& plan, const MismatchCall& call, const Threads& threads) {
   std::mutex merging;
   const Tiling tiling(plan);
-  parallel_for(threads, tiling.count(), tiling.grain(kCost), [&](int64_t begin, int64_t end) {
-    Reporter reporter(call);
-    tiling.walk(begin, end, [&](const Tile& tile) { reporter.run(tile); });
-    const std::lock_guard lock(merging);
-    reporter.add_to(*call.report);
-  });
+  parallel_for(threads, tiling.count(), tiling.grain(kMismatchCost),
+               [&](int64_t begin, int64_t end) {
+                 Reporter reporter(call);
+                 tiling.walk(begin, end, [&](const Tile& tile) { reporter.run(tile); });
+                 const std::lock_guard lock(merging);
+                 reporter.add_to(*call.report);
+               });
 }
 
 }  // namespace strictops::cpu

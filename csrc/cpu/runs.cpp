@@ -64,8 +64,8 @@ void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   const int64_t bytes = width * height * from.bytes, ahead = from.ahead;
   visit_move_size(bytes, [&](auto size) {
     for_each_run(from, to, width, height, [=](const char* source, char* target) {
-      if (ahead != 0)
-        size < kVector ? __builtin_prefetch(source + ahead, 0, 2) : prefetch(source + ahead, bytes);
+      if (ahead != 0 && size < kVector) __builtin_prefetch(source + ahead, 0, 2);
+      if (ahead != 0 && size == kVector) prefetch(source + ahead, bytes);
       cover<size, 1>(target, bytes,
                      [=](int64_t at) { copy_bytes<size>(target + at, source + at); });
     });

@@ -13,14 +13,6 @@
 namespace strictops::cpu {
 namespace {
 
-// Up to this many totals, each thread has a copy of them all on its stack.
-constexpr int kPrivateTotals = 4096;
-// A dimension that can be cut into this many shares keeps any pool of threads evenly busy.
-constexpr int64_t kEnoughShares = 512;
-
-// In tasks: how much a thread reads before it looks whether another has found the verdict.
-constexpr int64_t kLongestStretch = 32;
-
 // Each answer is 0 or 1, so words of them add up without a carry between bytes.
 int64_t sum_of(const uint8_t* answers, int64_t n) {
   constexpr int64_t kMostWords = 248;

@@ -146,6 +146,7 @@ void Tiling::set_shape(Tile& tile, const int64_t* position) const {
   }
 }
 
+// Tiles are numbered band by band, and within a band by their dimensions, the first fastest.
 Tile Tiling::seek(int64_t index, int64_t* position) const {
   Tile tile = first_;
   const int cut = across_.end - 1;

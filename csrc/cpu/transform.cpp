@@ -15,9 +15,6 @@
 namespace strictops::cpu {
 namespace {
 
-// For RowKernel::cost.
-constexpr int kPiecewiseCost = 1, kLookupCost = 2, kFormulaCost = 4, kSecondOrderCost = 16;
-
 static_assert(kStageLength % kTransformBlock == 0);
 
 struct Formula {

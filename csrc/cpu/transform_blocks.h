@@ -8,13 +8,6 @@
 
 namespace strictops::cpu {
 
-// How many vectors a loop interleaves. More gain nothing with 16 registers.
-#if defined(__AVX2__) || defined(__aarch64__)
-constexpr int kFloatVectors = 4, kDoubleVectors = 4;
-#else
-constexpr int kFloatVectors = 2, kDoubleVectors = 1;  // Each fma is a call, so more gains nothing.
-#endif
-
 // The length of every call is a positive multiple of this.
 constexpr int kTransformBlock = kFloatVectors * math::native::kWidth;
 

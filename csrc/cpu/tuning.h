@@ -7,8 +7,21 @@ namespace strictops::cpu {
 
 constexpr int kCacheLine = 64;
 
+// ---- Threads
+
 // Waking a thread takes a few microseconds, in which one core moves about this many bytes.
 constexpr int64_t kBytesPerTask = 128 << 10;
+
+// How many times slower than a copy each kind of work is, roughly. Threads start that much sooner.
+constexpr int kPiecewiseCost = 1, kLookupCost = 2, kFormulaCost = 4, kSecondOrderCost = 16;
+constexpr int kMismatchCost = 4;
+
+// A thread keeps the first half of its share, and so finds the memory that torch's would. It takes
+// the rest in steps, some of which a neighbour that is done may take instead. Where one core was
+// slower, that gained up to a fifth. A share of fewer tasks is too short to repay it.
+constexpr int kShareSteps = 8, kHelpedNeighbours = 3, kLeastSteppedTasks = 16;
+
+// ---- Tiles
 
 // A tile of the widest operand. With the other operands' tiles it stays in a 32 KiB L1 cache.
 constexpr int kTileBytes = 8 << 10;
@@ -53,8 +66,7 @@ constexpr int kShortRow = 128;
 // Kernels in two stages pass this many elements at a time through L1.
 constexpr int kStageLength = 512;
 
-// From here on, a 16-bit function with parameters fills a table of its 65,536 results first.
-constexpr int64_t kOwnTableElements = 1 << 19;
+// ---- Past the cache
 
 // Work this large evicts its own output before anyone reads it. Non-temporal stores then save
 // reading each line only to overwrite it.
@@ -70,11 +82,38 @@ constexpr int kStreamedPieceBytes = 512;
 // For a kernel that is slower than a copy, which gains a twentieth from fewer calls.
 constexpr int kLongPieceBytes = 1 << 10;
 
+// How far a stream prefetches. It must name every line: every other one halves the speed.
+constexpr int kStreamAheadBytes = 1 << 10;
+
 // Up to this many threads, a kernel this costly leaves the memory idle, and is a tenth faster on
 // whole tiles with plain stores. The threads are an estimate: only two have been measured.
 constexpr int kComputeBoundCost = 4, kComputeBoundThreads = 4;
 
-// How far a stream prefetches. It must name every line: every other one halves the speed.
-constexpr int kStreamAheadBytes = 1 << 10;
+// ---- Transforms
+
+// How many vectors a formula interleaves. More gain nothing with 16 registers.
+#if defined(__AVX2__) || defined(__aarch64__)
+constexpr int kFloatVectors = 4, kDoubleVectors = 4;
+#else
+constexpr int kFloatVectors = 2, kDoubleVectors = 1;  // Each fma is a call, so more gains nothing.
+#endif
+
+// From here on, a 16-bit function with parameters fills a table of its 65,536 results first.
+constexpr int64_t kOwnTableElements = 1 << 19;
+
+// ---- Counts and packed bits
+
+// Up to this many totals, each thread has a copy of them all on its stack.
+constexpr int kPrivateTotals = 4096;
+// A dimension that can be cut into this many shares keeps any pool of threads evenly busy.
+constexpr int64_t kEnoughShares = 512;
+
+// In tasks: how much a thread reads before it looks whether another has found the verdict.
+constexpr int64_t kLongestStretch = 32;
+
+// The mask of one box of a plan, a byte an element, stays in the cache until it is packed.
+constexpr int64_t kBoxElements = 32 << 10;
+// Rows of a transposed input are cut this short, which leaves the box deep enough for whole lines.
+constexpr int64_t kTransposedBoxWidth = 256;
 
 }  // namespace strictops::cpu

@@ -7,8 +7,6 @@
 namespace strictops::cuda {
 namespace {
 
-// A launch costs about 4 us, in which a GPU moves several times this much.
-constexpr int64_t kBatchedBytes = 1 << 20;
 constexpr uint32_t kBlockElements = 4 * kBlockThreads;
 constexpr int kEntries = 144;
 

@@ -7,9 +7,6 @@
 namespace strictops::cuda {
 namespace {
 
-// A run of this many elements is whole cache lines, whatever the dtype.
-constexpr int64_t kCoalescedRun = 128;
-
 // Where rows are not whole bytes, a byte can straddle two spans. Spans then overlap by this many
 // elements, which keeps their packs aligned.
 constexpr uint32_t kSpanOverlap = 32;

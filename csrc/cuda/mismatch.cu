@@ -12,9 +12,7 @@ namespace {
 using Atomic = unsigned long long;
 
 constexpr int kWarp = 32;
-// The running peaks and counts leave registers for fewer loads than usual.
-constexpr int kPacks = 2;
-constexpr uint32_t kSpan = kBlockThreads * kWidenedPack * kPacks;
+constexpr uint32_t kSpan = kBlockThreads * kWidenedPack * kMismatchPacks;
 
 template <class T>
 __device__ __forceinline__ Atomic* atomic(T& word) {
@@ -112,7 +110,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     own.relative_floor = lesser(own.relative.value, 0x1p1023) * (1 - 0x1p-50);
   };
   for (uint32_t first = blockIdx.x * kSpan; first < indexer.numel; first += gridDim.x * kSpan) {
-    compute_span<Both<X, Y>, kWidenedPack, kPacks>(
+    compute_span<Both<X, Y>, kWidenedPack, kMismatchPacks>(
         indexer, first, packed, [](X x, Y y) { return Both<X, Y>{x, y}; },
         [&](uint32_t, uint32_t index, const auto& pairs) {
           STRICTOPS_UNROLL

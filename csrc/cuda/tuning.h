@@ -2,6 +2,8 @@
 // been measured on a GPU.
 #pragma once
 
+#include <cstdint>
+
 namespace strictops::cuda {
 
 // Eight such blocks fill a multiprocessor's 2,048 threads.
@@ -32,5 +34,15 @@ constexpr int kTileBytes = 16 << 10;
 
 // A tile with fewer elements leaves most of its block idle, and the plain kernel does better.
 constexpr int kLeastTileElements = 512;
+
+// A run of this many elements is whole cache lines, whatever the dtype.
+constexpr int64_t kCoalescedRun = 128;
+
+// A mismatch report's running peaks and counts leave registers for fewer loads than usual.
+constexpr int kMismatchPacks = 2;
+
+// A launch costs about 4 us, in which a GPU moves several times this much: smaller copies share
+// one.
+constexpr int64_t kBatchedBytes = 1 << 20;
 
 }  // namespace strictops::cuda

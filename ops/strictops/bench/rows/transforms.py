@@ -5,6 +5,7 @@ from functools import partial
 from itertools import product
 
 import torch
+import torch._functorch.config
 from torch import Tensor
 
 import strictops
@@ -81,9 +82,17 @@ def _backward(name: str, dtype: torch.dtype, setup: Setup) -> Work:
         return agrees(result, expected.where(~kinks, ends(result)), _SLACK)
 
     ours = gradient(getattr(strictops, name)(x, *PARAMETERS.get(name, ())))
-    peers: dict[str, Run] = (
-        {"torch": gradient(SPELLINGS[name](x))} if "torch" in setup.peers else {}
-    )
+    peers: dict[str, Run] = {}
+    if "torch" in setup.peers:
+        peers["torch"] = gradient(SPELLINGS[name](x))
+    if "compile" in setup.peers:
+        torch.compiler.reset()
+        # Or the backward would overwrite what it saved, and could run only once.
+        with torch._functorch.config.patch(donated_buffer=False):
+            peers["compile"] = gradient(
+                torch.compile(lambda x: SPELLINGS[name](x), dynamic=False)(x)
+            )
+            peers["compile"]()
     return Work(ours=ours, peers=peers, check=check, moved_bytes=3 * bytes_of(x))
 
 
