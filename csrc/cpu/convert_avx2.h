@@ -83,6 +83,17 @@ STRICTOPS_INLINE Floats load_floats(const From* from) {
   }
 }
 
+// The same for a double in half the operations, for a format with less range than float32: its low
+// word becomes one sticky bit.
+STRICTOPS_INLINE Floats load_sticky(const double* from) {
+  const auto half = [](const double* four) {
+    const __m256i capped =
+        _mm256_min_epu32(load<__m256i>(four), _mm256_set1_epi64x(1 - (1LL << 32)));
+    return _mm256_cvtpd_ps(Doubles(_mm256_sllv_epi32(capped, _mm256_set1_epi64x(29))));
+  };
+  return _mm256_set_m128(half(from + 4), half(from));
+}
+
 // The instructions give the least int32 for NaN and for anything out of range.
 template <class From>
 STRICTOPS_INLINE Ints truncate(const From* from, Ints& lost) {
@@ -191,6 +202,7 @@ STRICTOPS_INLINE void store_floats(To* to, const Floats (&lanes)[4]) {
 template <class To, class From>
 STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
   Ints lost = {};
+  Words sizes = {};
   std::conditional_t<kIsInteger<To>, Ints, Floats> lanes[4];
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k, from += kLanes) {
@@ -199,17 +211,21 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
     } else if constexpr (kIsInteger<To>) {
       lanes[k] = load_integers(from, lost);
     } else if constexpr (kIsFloating<From>) {
-      lanes[k] = load_floats(from);
+      if constexpr (std::is_same_v<From, double> && !std::is_same_v<To, BFloat16>) {
+        lanes[k] = load_sticky(from);
+      } else {
+        lanes[k] = load_floats(from);
+      }
       if (k % 2) lost |= Ints(_mm256_cmp_ps(lanes[k - 1], lanes[k], _CMP_UNORD_Q));
     } else {
       const Ints whole = load_integers(from, lost);
       lanes[k] = _mm256_cvtepi32_ps(__m256i(whole));
       // Past 2^24 that has rounded. The other formats overflow there anyway.
-      if constexpr (sizeof(From) >= 4 && (sizeof(To) == 8 || std::is_same_v<To, BFloat16>)) {
-        lost |= whole != Ints(_mm256_cvttps_epi32(lanes[k]));
-      }
+      if constexpr (sizeof(From) >= 4 && (sizeof(To) == 8 || std::is_same_v<To, BFloat16>))
+        sizes |= Words(whole) + (1 << 24);
     }
   }
+  lost |= -Ints(sizes >> 25);
   if (__builtin_expect(_mm256_movemask_ps(Floats(lost)) != 0, false)) return false;
   if constexpr (kIsInteger<To>) {
     store_integers(to, lanes);
@@ -219,12 +235,42 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
   return true;
 }
 
+template <class From>
+STRICTOPS_INLINE bool convert_block(Bool* to, const From* from) {
+  std::make_signed_t<BitsOf<From>> masks[kBlock];
+#pragma GCC unroll 8
+  for (int k = 0; k < kBlock; ++k) masks[k] = from[k] != 0 ? -1 : 0;
+  store_masks(reinterpret_cast<uint8_t*>(to), masks);
+  return true;
+}
+
+// Rounding twice is right, and needs no rule for ties, unless the float32 is one.
+STRICTOPS_INLINE bool convert_block(BFloat16* to, const double* from) {
+  Ints doubts = {}, rounded[4];
+  STRICTOPS_UNROLL
+  for (int k = 0; k < 4; ++k) {
+    const Floats x = _mm256_set_m128(_mm256_cvtpd_ps(load<Doubles>(from + k * kLanes + 4)),
+                                     _mm256_cvtpd_ps(load<Doubles>(from + k * kLanes)));
+    const Words raised = Words(x) + 0x8000;
+    doubts |= (raised << 16 == 0) | (x != x);
+    rounded[k] = Ints(raised >> 16);
+  }
+  if (_mm256_movemask_ps(Floats(doubts)) != 0) [[unlikely]]
+    return convert_block<BFloat16, double>(to, from);
+  store_integers(reinterpret_cast<uint16_t*>(to), rounded);
+  return true;
+}
+
 // Not for the pairs that compile to a few instructions as they are.
 template <class To, class From>
 constexpr bool kHasShortcut = [] {
-  if (kIsBool<To>) return false;
-  if (kIsInteger<To>) return kIsFloating<From> || sizeof(From) > sizeof(To);
-  if (sizeof(To) < 4 || sizeof(From) < 4) return true;
+  if (kIsBool<To>) return sizeof(From) >= 4;
+  if (kIsInteger<To>) {
+    const bool clamps_and_widens =
+        std::is_signed_v<From> && std::is_unsigned_v<To> && sizeof(To) >= 4 * sizeof(From);
+    return kIsFloating<From> || sizeof(From) > sizeof(To) || clamps_and_widens;
+  }
+  if (sizeof(To) < 4 || sizeof(From) < 4 || std::is_same_v<From, float>) return true;
   return kIsInteger<From> && sizeof(From) == 8 && sizeof(To) == 4;
 }();
 

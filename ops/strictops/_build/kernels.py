@@ -130,6 +130,8 @@ def kernel_library(backend: str, source_root: Path) -> Library:
             [*search, "--cudart=static", "-Xlinker=--exclude-libs=ALL,-Bsymbolic"],
         )
     flags = ["-std=c++20", "-O3", "-Wall", "-Wno-psabi", "-fno-trapping-math", *HOST_FLAGS]
+    # A short loop that straddles two cache lines of code runs at as little as two thirds the speed.
+    flags.append("-falign-loops=64")
     return Library(
         library_name(backend),
         [*sorted(source_root.glob("cpu/*.cpp")), planner],

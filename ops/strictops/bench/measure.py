@@ -19,6 +19,8 @@ from .row import Row, Run, Setup, Work
 
 # A sample shorter than this is a loop of calls.
 _SAMPLE_SECONDS = 2e-3
+# Such samples are cheap, and one pause of the machine spoils a whole one.
+_MORE_FOR_SHORT_CALLS = 5
 _PAST_THE_CACHE = 100 << 20
 
 
@@ -84,6 +86,8 @@ def _median_seconds(
         name: int(_SAMPLE_SECONDS / seconds_per_call(run, 1, device)) + 1
         for name, run in runs.items()
     }
+    if min(calls.values()) > 1:
+        repeats *= _MORE_FOR_SHORT_CALLS
     rounds = [
         {name: seconds_per_call(run, calls[name], device) for name, run in runs.items()}
         for _ in range(repeats)
