@@ -9,6 +9,7 @@
 #include <immintrin.h>
 
 #include "cpu/elementwise.h"
+#include "cpu/prefetch.h"
 #include "cpu/unaligned.h"
 
 namespace strictops::cpu::avx2 {
@@ -281,7 +282,10 @@ void convert_row(void* out, const void* const* in, int64_t n, const void*) {
   // The portable stretch doubles while blocks keep failing, so few are tried in vain.
   for (int64_t i = 0, stretch = kBlock; i < n;) {
     const int64_t start = i;
-    while (i + kBlock <= n && convert_block(to + i, from + i)) i += kBlock;
+    while (i + kBlock <= n && convert_block(to + i, from + i)) {
+      if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from + i);
+      i += kBlock;
+    }
     stretch = i > start ? kBlock : 2 * stretch;
     const int64_t length = lesser(stretch, n - i);
     const void* rest = from + i;
