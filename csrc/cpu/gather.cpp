@@ -59,8 +59,8 @@ void gather_interleaving(const Patch from, T* __restrict out) {
   }
 }
 
-// From a column to one that is worth prefetching, or 0. The hardware sees a few columns coming, or
-// close ones, but not many short ones.
+// From a column to one that is worth prefetching by itself, or 0. The hardware sees a few columns
+// coming, but not many short ones.
 int64_t columns_ahead(const Patch& from, int columns) {
   if (from.width <= kColumnsAhead) return 0;
   if (from.across.offsets) return from.ahead;
@@ -73,6 +73,7 @@ template <class Block, class T>
 void gather_transposing(const Patch from, T* out) {
   const int64_t pitch = from.width * sizeof(T), run = from.down.even_for(from.height);
   const int64_t ahead = columns_ahead(from, greater(Block::kWidth, kColumnsAhead));
+  const bool share_lines = !from.across.offsets && from.across.stride < kCacheLine;
   for (int64_t next_i = 0; next_i < from.width; next_i += Block::kWidth) {
     const int64_t i = greater<int64_t>(lesser(next_i, from.width - Block::kWidth), 0);
     const char* column[Block::kWidth];
@@ -82,6 +83,7 @@ void gather_transposing(const Patch from, T* out) {
       prefetch(column[k] + ahead, run * sizeof(T));
     for (int64_t first = 0; first < from.height; first += run) {
       const int64_t offset = from.down[first];
+      if (share_lines) prefetch_ahead(from, column[0] + offset, Block::kWidth * from.across.stride);
       for (int64_t next_j = 0; next_j < run; next_j += Block::kHeight) {
         const int64_t j = lesser(next_j, run - Block::kHeight);
         Block::move(column, offset + j * sizeof(T),
