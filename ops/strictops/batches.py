@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
-from . import _native  # noqa: F401 (defines the ops)
 from ._native import call_directly
 from .copying import Overflow, Rounding
 
