@@ -4,6 +4,7 @@
 
 #include <cfloat>
 
+#include "cpu/convert_avx2.h"
 #include "element/compare.h"
 
 namespace strictops::cpu {
@@ -15,21 +16,43 @@ inline bool suits_floats(const Tolerance& tolerance) {
   return is_normal(tolerance.rtol) && is_normal(tolerance.atol);
 }
 
+constexpr int kCloseBlock = 128;
+
+template <class X, class Y>
+STRICTOPS_INLINE bool is_clearly_close(const X* x, const Y* y, float rtol, float atol) {
+#ifdef __AVX2__
+  using avx2::Floats, avx2::Ints;
+  const auto size = [](Floats v) { return Floats(Ints(v) & 0x7fffffff); };
+  Ints close = ~Ints{};
+#pragma GCC unroll 4
+  for (int i = 0; i < kCloseBlock; i += avx2::kLanes) {
+    const Floats a = avx2::load_floats(x + i), b = avx2::load_floats(y + i);
+    const Floats allowed = _mm256_fmadd_ps(_mm256_set1_ps(rtol), size(b), _mm256_set1_ps(atol));
+    close &= size(a - b) < _mm256_max_ps(allowed, _mm256_set1_ps(FLT_TRUE_MIN));
+  }
+  return _mm256_movemask_ps(Floats(close)) == 0xff;
+#else
+  int32_t close = 0;
+  for (int i = 0; i < kCloseBlock; ++i) {
+    const float a = arithmetic(x[i]), b = arithmetic(y[i]);
+    close += fabsf(a - b) < greater(rtol * fabsf(b) + atol, FLT_TRUE_MIN);
+  }
+  return close == kCloseBlock;
+#endif
+}
+
 // How many of the first pairs are close beyond doubt, in whole blocks. Usually all pairs are, and
-// this takes a third of the operations of an answer for each.
-inline int64_t clearly_close_prefix(const Tolerance& tolerance, const float* x, const float* y,
-                                    int64_t n) {
-  constexpr int kBlock = 128;
+// this takes a third of the operations of an answer for each. It widens 16-bit floats as it reads.
+template <class X, class Y>
+int64_t clearly_close_prefix(const Tolerance& tolerance, const void* const* in, int64_t n) {
+  const X* x = static_cast<const X*>(in[0]);
+  const Y* y = static_cast<const Y*>(in[1]);
   // The margin covers the roundings of normal numbers, and the strict test those of subnormals.
   const float rtol = float(tolerance.rtol * (1 - 0x1p-20));
   const float atol = float(tolerance.atol * (1 - 0x1p-20));
   int64_t known = 0;
-  for (; known + kBlock <= n; known += kBlock, x += kBlock, y += kBlock) {
-    int32_t close = 0;
-    for (int i = 0; i < kBlock; ++i)
-      close += fabsf(x[i] - y[i]) < greater(rtol * fabsf(y[i]) + atol, FLT_TRUE_MIN);
-    if (close != kBlock) break;
-  }
+  while (known + kCloseBlock <= n && is_clearly_close(x + known, y + known, rtol, atol))
+    known += kCloseBlock;
   return known;
 }
 

@@ -83,12 +83,21 @@ void match_swapped(void* out, const void* const* in, int64_t n, const void* stat
 void match_close_floats(void* out, const void* const* in, int64_t n, const void* state) {
   const auto *x = static_cast<const float*>(in[0]), *y = static_cast<const float*>(in[1]);
   const Tolerance& tolerance = static_cast<const Close<float, float>*>(state)->tolerance;
-  const int64_t known = clearly_close_prefix(tolerance, x, y, n);
-  std::memset(out, 1, known);
-  uint8_t* answers = static_cast<uint8_t*>(out) + known;
-  const void* rest[] = {x + known, y + known};
-  if (known < n && !match_close_quickly(tolerance, answers, x + known, y + known, n - known))
-    match_row<Close<float, float>>(answers, rest, n - known, state);
+  if (!match_close_quickly(tolerance, static_cast<uint8_t*>(out), x, y, n))
+    match_row<Close<float, float>>(out, in, n, state);
+}
+
+// Null unless both dtypes are float16, bfloat16 or float32.
+Matcher::Prefix close_prefix_for(DType x, DType y) {
+  return visit_dtype(x, [&]<class X>(Tag<X>) {
+    return visit_dtype(y, [&]<class Y>(Tag<Y>) -> Matcher::Prefix {
+      constexpr auto suits = []<class T>(Tag<T>) {
+        return kIsFloating<T> && sizeof(T) > 1 && holds<float, T>();
+      };
+      if constexpr (suits(Tag<X>{}) && suits(Tag<Y>{})) return clearly_close_prefix<X, Y>;
+      return nullptr;
+    });
+  });
 }
 
 // Each overload leaves in `state` the op that its loop reads.
@@ -161,7 +170,22 @@ Matcher::Matcher(const Predicate& predicate) : bytes_{size_of(predicate.x), size
       widen_[1] = converter({kDTypeOf<typename Op::Y>, predicate.y});
     }
   });
+  if (predicate.kind == Predicate::Kind::kClose && suits_floats(predicate.tolerance)) {
+    close_prefix_ = close_prefix_for(predicate.x, predicate.y);
+    tolerance_ = predicate.tolerance;
+  }
   kernel_ = widen_[0] || widen_[1] ? RowKernel{widen_and_match, this} : RowKernel{match_, op_};
+  if (close_prefix_) kernel_ = {match_mostly_close, this};
+}
+
+void Matcher::match_mostly_close(void* out, const void* const* in, int64_t n, const void* matcher) {
+  const Matcher& self = *static_cast<const Matcher*>(matcher);
+  const int64_t known = self.close_prefix_(self.tolerance_, in, n);
+  std::memset(out, 1, known);
+  if (known == n) return;
+  const void* rest[] = {static_cast<const char*>(in[0]) + known * self.bytes_[0],
+                        static_cast<const char*>(in[1]) + known * self.bytes_[1]};
+  widen_and_match(static_cast<uint8_t*>(out) + known, rest, n - known, matcher);
 }
 
 void Matcher::widen_and_match(void* out, const void* const* in, int64_t n, const void* matcher) {

@@ -8,6 +8,8 @@ namespace strictops::cpu {
 // It picks its loop once, so that a call on a short piece of a row costs little.
 class Matcher {
  public:
+  using Prefix = int64_t (*)(const Tolerance&, const void* const* in, int64_t n);
+
   explicit Matcher(const Predicate& predicate);
   Matcher(const Matcher&) = delete;
 
@@ -17,9 +19,12 @@ class Matcher {
 
  private:
   static void widen_and_match(void* out, const void* const* in, int64_t n, const void* matcher);
+  static void match_mostly_close(void* out, const void* const* in, int64_t n, const void* matcher);
 
   RowKernel kernel_;
   RowKernel::Function match_, widen_[2] = {};
+  Prefix close_prefix_ = nullptr;
+  Tolerance tolerance_;
   int bytes_[2];
   alignas(8) char op_[64];
 };

@@ -156,6 +156,24 @@ def test_float32_pairs_at_the_bound(scale, rtol, atol, device):
             assert strictops.allclose(*pair, rtol, atol) is expected
 
 
+NARROW_FLOATS = [torch.float16, torch.bfloat16, torch.float32]
+
+
+@pytest.mark.parametrize("x_dtype", NARROW_FLOATS, ids=exact.name_of)
+@pytest.mark.parametrize("y_dtype", NARROW_FLOATS, ids=exact.name_of)
+def test_one_pair_at_the_bound_in_a_long_close_row(x_dtype, y_dtype, device):
+    # The CPU passes over whole blocks that are clearly close.
+    y = (torch.arange(700) % 100 + 100.0).to(device, y_dtype)
+    for place in (0, 7, 127, 128, 300, 639, 699):
+        x = y.to(x_dtype, copy=True)
+        x[place] += 2
+        assert strictops.allclose(x, y, 0, 2)
+        far = ~strictops.isclose(x, y, 0, 2 - 2**-40)
+        assert far.nonzero().tolist() == [[place]]
+        x[place] = torch.nan
+        assert not strictops.allclose(x, y, 1, 1)
+
+
 def test_subnormals_survive_flush_to_zero(device):
     x, y = exact.from_bits([3], torch.float64, device), exact.from_bits([1], torch.float64, device)
     torch.set_flush_denormal(True)
