@@ -20,14 +20,25 @@ STRICTOPS_INLINE void read_indices(const uint16_t* in, uint32_t (&indices)[8]) {
   }
 }
 
-STRICTOPS_INLINE auto eight_results(const uint16_t* table, const uint16_t* in) {
-  using Eight = uint16_t __attribute__((vector_size(16)));
+using Eight = uint16_t __attribute__((vector_size(16)));
+
+STRICTOPS_INLINE Eight eight_results(const uint16_t* table, const uint16_t* in) {
   uint32_t indices[8];
   read_indices(in, indices);
   Eight results = {table[indices[0]]};
   STRICTOPS_UNROLL
   for (int k = 1; k < 8; ++k) results[k] = table[indices[k]];
   return results;
+}
+
+template <class T>
+STRICTOPS_INLINE T product_of(uint32_t slope, T gradient) {
+  return math::Slope{slope}.times(gradient);
+}
+
+template <class T>
+STRICTOPS_INLINE T product_of(double slope, T gradient) {
+  return convert<T>(float(slope * arithmetic(gradient)));
 }
 
 #ifdef __AVX2__
@@ -83,25 +94,46 @@ STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
   avx2::store_floats(out, products);
 }
 
+template <class T>
+STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
+                                  const double* table) {
+  constexpr float kNaN = __builtin_bit_cast(float, Format<float>::kNaN);
+  Floats products[4];
+  STRICTOPS_UNROLL
+  for (int k = 0; k < 4; ++k) {
+    uint32_t indices[8];
+    read_indices(in + k * kLanes, indices);
+    const Floats gradients = avx2::load_floats(gradient + k * kLanes);
+    const auto four = [&](const uint32_t* at, __m128 factors) {
+      const avx2::Doubles slopes = {table[at[0]], table[at[1]], table[at[2]], table[at[3]]};
+      return _mm256_cvtpd_ps(slopes * _mm256_cvtps_pd(factors));
+    };
+    const Floats product = _mm256_set_m128(four(indices + 4, _mm256_extractf128_ps(gradients, 1)),
+                                           four(indices, _mm256_castps256_ps128(gradients)));
+    products[k] = product == product ? product : kNaN;
+  }
+  avx2::store_floats(out, products);
+}
+
 #else
 
 constexpr int kBlock = 32;
 
 // Looking the slopes up first leaves the products to vectorise.
-template <class T>
+template <class T, class Entry>
 STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
-                                  const uint32_t* table) {
-  uint32_t slopes[kBlock];
+                                  const Entry* table) {
+  Entry slopes[kBlock];
   for (int i = 0; i < kBlock; ++i) slopes[i] = table[in[i]];
 #pragma GCC ivdep
-  for (int i = 0; i < kBlock; ++i) out[i] = math::Slope{slopes[i]}.times(gradient[i]);
+  for (int i = 0; i < kBlock; ++i) out[i] = product_of(slopes[i], gradient[i]);
 }
 
 #endif
 
-template <class T>
+template <class T, class Entry>
 void slope_row(void* output, const void* const* inputs, int64_t n, const void* state) {
-  const uint32_t* table = static_cast<const uint32_t*>(state);
+  const Entry* table = static_cast<const Entry*>(state);
   const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
   const T* gradient = static_cast<const T*>(inputs[1]);
   T* out = static_cast<T*>(output);
@@ -111,7 +143,27 @@ void slope_row(void* output, const void* const* inputs, int64_t n, const void* s
     prefetch_stream<kBlock>(gradient + i);
     slope_block(out + i, in + i, gradient + i, table);
   }
-  for (; i < n; ++i) out[i] = math::Slope{table[in[i]]}.times(gradient[i]);
+  for (; i < n; ++i) out[i] = product_of(table[in[i]], gradient[i]);
+}
+
+template <class T>
+void gradient_lookup_row(void* output, const void* const* inputs, int64_t n, const void* state) {
+  const uint16_t* table = static_cast<const uint16_t*>(state);
+  const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
+  const uint16_t* gradient = static_cast<const uint16_t*>(inputs[1]);
+  uint16_t* out = static_cast<uint16_t*>(output);
+  const auto unless_nan = [](auto x, auto product) {
+    return (x & Format<T>::kMagnitude) > Format<T>::kTop ? Format<T>::kNaN : product;
+  };
+  int64_t i = 0;
+  for (; i + kBlock <= n; i += kBlock) {
+    prefetch_stream<kBlock>(in + i);
+    prefetch_stream<kBlock>(gradient + i);
+    STRICTOPS_UNROLL
+    for (int64_t k = i; k < i + kBlock; k += 8)
+      store(out + k, unless_nan(load<Eight>(in + k), eight_results(table, gradient + k)));
+  }
+  for (; i < n; ++i) out[i] = unless_nan(in[i], table[gradient[i]]);
 }
 
 }  // namespace
@@ -130,7 +182,15 @@ void lookup_row(void* output, const void* const* inputs, int64_t n, const void* 
 }
 
 RowKernel::Function slope_row(DType dtype) {
-  return dtype == DType::kFloat16 ? slope_row<Float16> : slope_row<BFloat16>;
+  return dtype == DType::kFloat16 ? slope_row<Float16, uint32_t> : slope_row<BFloat16, uint32_t>;
+}
+
+RowKernel::Function double_slope_row(DType dtype) {
+  return dtype == DType::kFloat16 ? slope_row<Float16, double> : slope_row<BFloat16, double>;
+}
+
+RowKernel::Function gradient_lookup_row(DType dtype) {
+  return dtype == DType::kFloat16 ? gradient_lookup_row<Float16> : gradient_lookup_row<BFloat16>;
 }
 
 }  // namespace strictops::cpu

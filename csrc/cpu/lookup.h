@@ -11,4 +11,10 @@ void lookup_row(void* out, const void* const* in, int64_t n, const void* table);
 // gradient · f′(x), from a table of math::Slope.
 RowKernel::Function slope_row(DType dtype);
 
+// The same from a table of doubles. The product is rounded to float32 first.
+RowKernel::Function double_slope_row(DType dtype);
+
+// The same where f′ is a constant, from a table of the product for each gradient.
+RowKernel::Function gradient_lookup_row(DType dtype);
+
 }  // namespace strictops::cpu

@@ -7,6 +7,7 @@
 #include "cpu/kernels.h"
 #include "cpu/lookup.h"
 #include "cpu/parallel.h"
+#include "cpu/piecewise_rows.h"
 #include "cpu/transform_kernels.h"
 #include "cpu/tuning.h"
 #include "element/math/core/tabulated.h"
@@ -103,46 +104,23 @@ const Entry* table_for(const TransformCall& call, const TransformKernels& kernel
   return slot.compare_exchange_strong(table, made.get()) ? made.release() : table;
 }
 
-// A function with parameters has no table to keep, but a large call repays making its own.
-void run_through_own_table(const Plan& plan, const Formula& formula, const Threads& threads) {
-  const auto table = std::make_unique_for_overwrite<uint16_t[]>(math::kTableLength);
+// A function with parameters has no table to keep, but a large call repays making its own. Entry i
+// is for the bits i in every input.
+auto own_table(const Formula& formula, const Threads& threads) {
+  auto table = std::make_unique_for_overwrite<uint16_t[]>(math::kTableLength);
   parallel_for(threads, math::kTableLength, kBytesPerTask / (4 * kFormulaCost),
                [&](int64_t begin, int64_t end) {
                  uint16_t* entries = table.get() + begin;
                  std::iota(entries, table.get() + end, uint16_t(begin));
-                 const void* in = entries;
-                 through_float_row(entries, &in, end - begin, &formula);
+                 const void* in[] = {entries, entries};
+                 through_float_row(entries, in, end - begin, &formula);
                });
-  run_elementwise(plan, {lookup_row, table.get(), kLookupCost, /*prefetches=*/true}, threads);
+  return table;
 }
 
-struct OwnSlopes {
-  const Formula& formula;
-  const double* table;
-};
-
-void own_slopes_row(void* out, const void* const* in, int64_t n, const void* state) {
-  const OwnSlopes& own = *static_cast<const OwnSlopes*>(state);
-  const uint16_t* x = static_cast<const uint16_t*>(in[0]);
-  Formula gradients = own.formula;
-  gradients.inputs = 1;
-  staged_row<float>(out, in + 1, n, gradients, [&](auto& stage, int64_t length) {
-    double slopes[kStageLength];
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < length; ++i) {
-      uint64_t index = x[i];
-      asm("" : "+r"(index));  // GCC would vectorise the lookups, which is slower.
-      slopes[i] = own.table[index];
-    }
-    for (int64_t i = 0; i < length; ++i) stage[0][i] = float(slopes[i] * stage[0][i]);
-    x += length;
-  });
-}
-
-// The same for its gradient, with the slopes as doubles, so that the bits are through_float_row's.
-void run_through_own_slopes(const Plan& plan, const Formula& formula, BlockLoop unrounded_gradients,
-                            const Threads& threads) {
-  const auto table = std::make_unique_for_overwrite<double[]>(math::kTableLength);
+// Its slopes, as doubles, so that a gradient has the bits that through_float_row gives.
+auto own_slopes(const Formula& formula, BlockLoop unrounded_gradients, const Threads& threads) {
+  auto table = std::make_unique_for_overwrite<double[]>(math::kTableLength);
   constexpr int kStages = math::kTableLength / kStageLength;
   parallel_for(threads, kStages, kStages / 8, [&](int64_t begin, int64_t end) {
     uint16_t bits[kStageLength];
@@ -157,8 +135,43 @@ void run_through_own_slopes(const Plan& plan, const Formula& formula, BlockLoop 
       unrounded_gradients(&table[first], in, kStageLength, formula.parameters);
     }
   });
-  const OwnSlopes own{formula, table.get()};
-  run_elementwise(plan, {own_slopes_row, &own, kLookupCost}, threads);
+  return table;
+}
+
+KeyClamp clamp_of(const TransformCall& call, const TransformKernels& kernels,
+                  const Formula& formula) {
+  const StrictFpuMode strict;
+  // The slope of rint is that of a clamp with nothing in its window.
+  KeyClamp clamp(call.dtype,
+                 kernels.window ? kernels.window(formula.parameters) : math::Window{1, -1});
+  const void* ends = clamp.ends;
+  if (call.order == 0) through_float_row(clamp.ends, &ends, 2, &formula);
+  return clamp;
+}
+
+// f(x) or gradient · f′(x), for float16 and bfloat16.
+void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKernels& kernels,
+                const Formula& formula, int cost, const Threads& threads) {
+  const auto run = [&](const RowKernel& kernel) { run_elementwise(plan, kernel, threads); };
+  const auto look_up = [&](RowKernel::Function row, const void* table) {
+    run({row, table, kLookupCost, /*prefetches=*/true});
+  };
+  const bool is_gradient = call.order == 1, is_rint = call.function == int(math::Row::rint);
+  if (kernels.window || (is_rint && is_gradient)) {
+    const KeyClamp clamp = clamp_of(call, kernels, formula);
+    return run({is_gradient ? clamp_gradient_row : clamp_row, &clamp});
+  }
+  if (is_rint && rint_row(call.dtype)) return run({rint_row(call.dtype)});
+  if (kernels.table_entry) {
+    if (is_gradient) return look_up(slope_row(call.dtype), table_for<uint32_t>(call, kernels));
+    return look_up(lookup_row, table_for<uint16_t>(call, kernels));
+  }
+  if (plan.numel() < kOwnTableElements) return run({through_float_row, &formula, 2 * cost});
+  if (!is_gradient) return look_up(lookup_row, own_table(formula, threads).get());
+  if (call.function == int(math::Row::affine))
+    return look_up(gradient_lookup_row(call.dtype), own_table(formula, threads).get());
+  look_up(double_slope_row(call.dtype),
+          own_slopes(formula, kernels.unrounded_gradients, threads).get());
 }
 
 }  // namespace
@@ -176,23 +189,12 @@ void transform(const Plan& plan, const TransformCall& call, const Threads& threa
     return run(
         {wide ? formula_row<double> : formula_row<float>, &formula, cost, /*prefetches=*/true});
   }
-  if (call.order == 0 && kernels.table_entry)
-    return run({lookup_row, table_for<uint16_t>(call, kernels), kLookupCost, /*prefetches=*/true});
-  if (call.order == 1 && kernels.table_entry) {
-    return run({slope_row(call.dtype), table_for<uint32_t>(call, kernels), kLookupCost,
-                /*prefetches=*/true});
-  }
   const DType staged = wide ? DType::kFloat64 : DType::kFloat32;
   formula.bytes = size_of(call.dtype);
   formula.widen = converter({staged, call.dtype});
   formula.narrow = converter({call.dtype, staged});
   if (call.order == 2) return run({second_order_row, &formula, kSecondOrderCost});
-  if (plan.numel() >= kOwnTableElements) {
-    if (call.order == 0) return run_through_own_table(plan, formula, threads);
-    if (kernels.unrounded_gradients)
-      return run_through_own_slopes(plan, formula, kernels.unrounded_gradients, threads);
-  }
-  run({through_float_row, &formula, 2 * cost});
+  run_16_bit(plan, call, kernels, formula, cost, threads);
 }
 
 }  // namespace strictops::cpu

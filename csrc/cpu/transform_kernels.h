@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/transform_blocks.h"
+#include "element/math/core/piecewise.h"
 
 namespace strictops::cpu {
 
@@ -12,6 +13,7 @@ struct TransformKernels {
   uint32_t (*table_entry)(DType, int order, uint16_t index);
   // floats[1] before it rounds, on doubles. Only for a slow function with parameters.
   BlockLoop unrounded_gradients;
+  math::Window (*window)(math::Parameters);  // Only for a clamp.
 };
 
 // For a row that the shard has.

@@ -15,6 +15,8 @@ constexpr TransformKernels kKernels = [] {
   if constexpr (!math::kHasParameters<F>) kernels.table_entry = math::table_entry<F>;
   if constexpr (math::kHasParameters<F> && F::kFastBits != math::kNoTieTest)
     kernels.unrounded_gradients = double_loop<F, 1, math::kFast>;
+  if constexpr (requires(F f) { f.window(); })
+    kernels.window = [](math::Parameters p) { return math::make_function<F>(p).window(); };
   return kernels;
 }();
 

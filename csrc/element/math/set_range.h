@@ -12,6 +12,7 @@ class SetRange : public Piecewise {
   // In this order of operands, a zero at a bound of zero keeps its own sign.
   STRICTOPS_FORMULA V value(V x) const { return min(high_, max(low_, x)); }
   STRICTOPS_FORMULA V first(V x) const { return step<V>(x >= low_ && x <= high_); }
+  Window window() const { return {low_, high_}; }
 
  private:
   double low_, high_;

@@ -19,6 +19,7 @@ class Stabilize : public Piecewise {
 
   STRICTOPS_FORMULA V value(V x) const { return clamp(x, -bound_, bound_); }
   STRICTOPS_FORMULA V first(V x) const { return step<V>(abs(x) <= last_inside_); }
+  Window window() const { return {-last_inside_, last_inside_}; }
 
  private:
   double bound_, last_inside_;

@@ -13,6 +13,11 @@ struct Piecewise {
   STRICTOPS_FORMULA static V third(V) { return 0.0; }
 };
 
+// A clamp has a member window(): it is x itself from `low` to `high`, and flat on either side.
+struct Window {
+  double low, high;
+};
+
 // `height` where the mask is set, and +0 elsewhere.
 template <class V, class Mask>
 STRICTOPS_INLINE V step(const Mask& mask, double height = 1.0) {

@@ -1,0 +1,103 @@
+#include "cpu/piecewise_rows.h"
+
+#include "cpu/convert_avx2.h"
+
+namespace strictops::cpu {
+namespace {
+
+constexpr uint16_t kSign = 0x8000, kMagnitude = 0x7fff;
+
+// It is its own inverse.
+STRICTOPS_INLINE int16_t key_of(uint16_t bits) {
+  return int16_t(bits ^ (int16_t(bits) >> 15 & kMagnitude));
+}
+
+STRICTOPS_INLINE int16_t magnitude_of(uint16_t bits) { return int16_t(bits & kMagnitude); }
+
+// The key of the least T that is not below `bound`.
+template <class T>
+int16_t first_key_from(double bound) {
+  if (bound == 0) return key_of(kSign);
+  const T nearest = convert<T>(bound);
+  return key_of(uint16_t(nearest)) + (arithmetic(nearest) < bound);
+}
+
+#ifdef __AVX2__
+
+template <class T>
+STRICTOPS_INLINE void rint_block(T* out, const T* in) {
+  constexpr float kNaN = __builtin_bit_cast(float, Format<float>::kNaN);
+  avx2::Floats whole[4];
+  STRICTOPS_UNROLL
+  for (int k = 0; k < 4; ++k) {
+    const avx2::Floats x = avx2::load_floats(in + k * avx2::kLanes);
+    whole[k] = x == x ? _mm256_round_ps(x, _MM_FROUND_NO_EXC) : kNaN;
+  }
+  avx2::store_floats(out, whole);
+}
+
+template <class T>
+void rint_row(void* output, const void* const* inputs, int64_t n, const void*) {
+  const T* in = static_cast<const T*>(inputs[0]);
+  T* out = static_cast<T*>(output);
+  int64_t i = 0;
+  for (; i + avx2::kBlock <= n; i += avx2::kBlock) rint_block(out + i, in + i);
+  for (; i < n; ++i) out[i] = convert<T>(rintf(arithmetic(in[i])));
+}
+
+#endif
+
+}  // namespace
+
+KeyClamp::KeyClamp(DType dtype, math::Window window) {
+  const auto set = [&]<class T>(Tag<T>) {
+    first = first_key_from<T>(window.low);
+    last = ~first_key_from<T>(-window.high);
+    infinity = Format<T>::kTop;
+    nan = Format<T>::kNaN;
+    ends[0] = kSign | infinity, ends[1] = infinity;
+  };
+  dtype == DType::kFloat16 ? set(Tag<Float16>{}) : set(Tag<BFloat16>{});
+}
+
+void clamp_row(void* output, const void* const* inputs, int64_t n, const void* state) {
+  const auto [first, last, ends, infinity, nan] = *static_cast<const KeyClamp*>(state);
+  const uint16_t below = ends[0], above = ends[1];
+  const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
+  uint16_t* out = static_cast<uint16_t*>(output);
+#pragma GCC ivdep
+  for (int64_t i = 0; i < n; ++i) {
+    const uint16_t x = in[i];
+    const int16_t key = key_of(x);
+    uint16_t y = key < first ? below : x;
+    y = key > last ? above : y;
+    out[i] = magnitude_of(x) > infinity ? nan : y;
+  }
+}
+
+void clamp_gradient_row(void* output, const void* const* inputs, int64_t n, const void* state) {
+  const KeyClamp clamp = *static_cast<const KeyClamp*>(state);
+  const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
+  const uint16_t* gradient = static_cast<const uint16_t*>(inputs[1]);
+  uint16_t* out = static_cast<uint16_t*>(output);
+#pragma GCC ivdep
+  for (int64_t i = 0; i < n; ++i) {
+    const int16_t key = key_of(in[i]);
+    const int16_t outside = -int16_t((key < clamp.first) | (key > clamp.last));
+    // Times a slope of 0, a gradient keeps its sign, and an infinite one becomes a NaN.
+    const int16_t most =
+        greater<int16_t>(magnitude_of(in[i]) - 1, int16_t(magnitude_of(gradient[i]) + ~outside));
+    const uint16_t product = gradient[i] & ~(outside & kMagnitude);
+    out[i] = most >= clamp.infinity ? clamp.nan : product;
+  }
+}
+
+RowKernel::Function rint_row([[maybe_unused]] DType dtype) {
+#ifdef __AVX2__
+  return dtype == DType::kFloat16 ? rint_row<Float16> : rint_row<BFloat16>;
+#else
+  return nullptr;
+#endif
+}
+
+}  // namespace strictops::cpu

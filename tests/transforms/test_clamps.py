@@ -1,0 +1,71 @@
+"""The 16-bit clamps and rint, which the CPU computes on the bits, against torch in float64."""
+
+import math
+from fractions import Fraction
+
+import pytest
+import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from transform_checks import assert_same
+
+import strictops
+from tools.accuracy.inputs import every_value
+from tools.accuracy.truth import doubles, name_of
+
+each_16_bit = pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=name_of)
+SPECIAL = [0.0, -0.0, math.inf, -math.inf, math.nan, 6e-8, -1e-40]
+
+
+def check(function, value, inside, dtype, device):
+    """Every input, under every special gradient and one ordinary one."""
+    x = every_value(dtype).repeat(len(SPECIAL) + 1)
+    special = torch.tensor(SPECIAL).to(dtype).repeat_interleave(2**16)
+    incoming = torch.cat([special, every_value(dtype).roll(12345)])
+    wide = x.double()
+    leaf = x.to(device).requires_grad_()
+    result = function(leaf)
+    (gradient,) = torch.autograd.grad(result, leaf, incoming.to(device))
+    nan = wide.isnan()
+    assert_same(x, result, doubles(value(wide).masked_fill(nan, math.nan).float().to(dtype)))
+    assert_same(x, gradient, doubles((incoming.double() * inside(wide)).masked_fill(nan, math.nan)))
+
+
+def check_window(function, low, high, dtype, device):
+    def value(x):
+        return x.masked_fill(x < low, low).masked_fill(x > high, high)
+
+    check(function, value, lambda x: (x >= low) & (x <= high), dtype, device)
+
+
+near_values = st.builds(math.ldexp, st.integers(-4100, 4100), st.integers(-150, 130))
+bounds = near_values | st.floats(allow_nan=False)
+
+
+@each_16_bit
+@settings(max_examples=20)
+@given(a=bounds, b=bounds)
+@example(a=0.0, b=math.inf)
+@example(a=-math.inf, b=-0.0)
+@example(a=1e-60, b=1e60)
+@example(a=-1e60, b=-1e-60)
+@example(a=0.1, b=0.1)
+def test_set_range(dtype, device, a, b):
+    low, high = min(a, b), max(a, b)
+    check_window(lambda x: strictops.set_range(x, low, high), low, high, dtype, device)
+
+
+@each_16_bit
+@pytest.mark.parametrize("k", [1.0, -2.0, 1e-7, 1e50])
+def test_stabilize(k, dtype, device):
+    bound = float(Fraction("3.79297773665") / abs(Fraction(k)))
+    check_window(lambda x: strictops.stabilize(x, k), -bound, bound, dtype, device)
+
+
+@each_16_bit
+def test_those_without_parameters(dtype, device):
+    check_window(strictops.hardtanh, -1.0, 1.0, dtype, device)
+    check(
+        strictops.stabilize_fp16, lambda x: x.where(x > 0, 2**-14), lambda x: x > 0, dtype, device
+    )
+    check(strictops.rint, torch.round, torch.zeros_like, dtype, device)
