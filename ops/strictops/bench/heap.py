@@ -1,6 +1,8 @@
 """Keeps page faults out of the CPU rows, for every contender alike, through glibc's malloc."""
 
 import ctypes
+import mmap
+from pathlib import Path
 
 from .row import Run
 
@@ -16,6 +18,13 @@ def keep_pages() -> None:
 
 def release_pages() -> None:
     _libc.malloc_trim(0)
+
+
+def release_pages_past(limit: int) -> None:
+    """Kept pages pile up in the gaps of the heap, by gigabytes over a long run."""
+    resident = int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    if resident > limit:
+        release_pages()
 
 
 def on_fresh_pages(run: Run) -> Run:

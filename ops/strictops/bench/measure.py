@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import re
+import resource
 import statistics
 import time
 from collections.abc import Mapping
@@ -22,6 +23,8 @@ _SAMPLE_SECONDS = 2e-3
 # Such samples are cheap, and one pause of the machine spoils a whole one.
 _MORE_FOR_SHORT_CALLS = 5
 _PAST_THE_CACHE = 100 << 20
+_KEPT_WORKING_SETS = 24
+_RETAKES, _FEW_FAULTS = 6, 16
 
 
 @dataclass(frozen=True)
@@ -79,17 +82,29 @@ def seconds_per_call(run: Run, calls: int, device: torch.device) -> float:
     return (time.perf_counter() - began) / calls
 
 
+def _page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
+def _seconds_without_faults(run: Run, calls: int, device: torch.device) -> float:
+    """Takes a sample again if a temporary landed on pages that the heap had not yet touched."""
+    for _ in range(_RETAKES):
+        faults = _page_faults()
+        seconds = seconds_per_call(run, calls, device)
+        if _page_faults() - faults < _FEW_FAULTS:
+            break
+    return seconds
+
+
 def _median_seconds(
-    runs: Mapping[str, Run], repeats: int, device: torch.device
+    runs: Mapping[str, Run], repeats: int, device: torch.device, on_fresh_pages: bool
 ) -> dict[str, float]:
-    calls = {
-        name: int(_SAMPLE_SECONDS / seconds_per_call(run, 1, device)) + 1
-        for name, run in runs.items()
-    }
+    sample = seconds_per_call if on_fresh_pages else _seconds_without_faults
+    calls = {name: int(_SAMPLE_SECONDS / sample(run, 1, device)) + 1 for name, run in runs.items()}
     if min(calls.values()) > 1:
         repeats *= _MORE_FOR_SHORT_CALLS
     rounds = [
-        {name: seconds_per_call(run, calls[name], device) for name, run in runs.items()}
+        {name: sample(run, calls[name], device) for name, run in runs.items()}
         for _ in range(repeats)
     ]
     return {name: statistics.median(times[name] for times in rounds) for name in runs}
@@ -130,6 +145,7 @@ def _working_peers(work: Work) -> dict[str, Run]:
 
 
 def measure(row: Row, setup: Setup, repeats: int) -> Result:
+    heap.release_pages_past(_KEPT_WORKING_SETS * setup.working_bytes)
     torch.manual_seed(0)
     work = row.make(setup)
     work.ours()
@@ -140,7 +156,10 @@ def measure(row: Row, setup: Setup, repeats: int) -> Result:
     floor, floor_bytes = _plain_copy(setup.device, setup.working_bytes // 2, work.over_link)
     has_floor = work.over_link or work.moved_bytes >= _PAST_THE_CACHE
     times = _median_seconds(
-        contenders | ({"floor": floor} if has_floor else {}), repeats, setup.device
+        contenders | ({"floor": floor} if has_floor else {}),
+        repeats,
+        setup.device,
+        row.on_fresh_pages,
     )
     return Result(
         group=row.group,
