@@ -1,6 +1,6 @@
-#include "cpu/piecewise_rows.h"
+#include "cpu/clamp.h"
 
-#include "cpu/convert_avx2.h"
+#include "element/convert.h"
 
 namespace strictops::cpu {
 namespace {
@@ -21,31 +21,6 @@ int16_t first_key_from(double bound) {
   const T nearest = convert<T>(bound);
   return key_of(uint16_t(nearest)) + (arithmetic(nearest) < bound);
 }
-
-#ifdef __AVX2__
-
-template <class T>
-STRICTOPS_INLINE void rint_block(T* out, const T* in) {
-  constexpr float kNaN = __builtin_bit_cast(float, Format<float>::kNaN);
-  avx2::Floats whole[4];
-  STRICTOPS_UNROLL
-  for (int k = 0; k < 4; ++k) {
-    const avx2::Floats x = avx2::load_floats(in + k * avx2::kLanes);
-    whole[k] = x == x ? _mm256_round_ps(x, _MM_FROUND_NO_EXC) : kNaN;
-  }
-  avx2::store_floats(out, whole);
-}
-
-template <class T>
-void rint_row(void* output, const void* const* inputs, int64_t n, const void*) {
-  const T* in = static_cast<const T*>(inputs[0]);
-  T* out = static_cast<T*>(output);
-  int64_t i = 0;
-  for (; i + avx2::kBlock <= n; i += avx2::kBlock) rint_block(out + i, in + i);
-  for (; i < n; ++i) out[i] = convert<T>(rintf(arithmetic(in[i])));
-}
-
-#endif
 
 }  // namespace
 
@@ -90,14 +65,6 @@ void clamp_gradient_row(void* output, const void* const* inputs, int64_t n, cons
     const uint16_t product = gradient[i] & ~(outside & kMagnitude);
     out[i] = most >= clamp.infinity ? clamp.nan : product;
   }
-}
-
-RowKernel::Function rint_row([[maybe_unused]] DType dtype) {
-#ifdef __AVX2__
-  return dtype == DType::kFloat16 ? rint_row<Float16> : rint_row<BFloat16>;
-#else
-  return nullptr;
-#endif
 }
 
 }  // namespace strictops::cpu

@@ -1,4 +1,4 @@
-// The 16-bit transforms that take fewer operations than a lookup.
+// The 16-bit clamps, which take fewer operations than a lookup.
 #pragma once
 
 #include "cpu/elementwise.h"
@@ -19,8 +19,5 @@ struct KeyClamp {
 // Their state is a KeyClamp.
 void clamp_row(void* out, const void* const* in, int64_t n, const void* clamp);
 void clamp_gradient_row(void* out, const void* const* in, int64_t n, const void* clamp);
-
-// Null without instructions that convert and round whole vectors.
-RowKernel::Function rint_row(DType dtype);
 
 }  // namespace strictops::cpu

@@ -275,23 +275,33 @@ constexpr bool kHasShortcut = [] {
   return kIsInteger<From> && sizeof(From) == 8 && sizeof(To) == 4;
 }();
 
+// Covers 0..n with block(first) where that returns true, and with otherwise(first, length).
+template <class Block, class Otherwise>
+STRICTOPS_INLINE void try_blocks(int64_t n, const Block& block, const Otherwise& otherwise) {
+  // The other's stretch doubles while blocks keep failing, so few are tried in vain.
+  for (int64_t i = 0, stretch = kBlock / 2; i < n;) {
+    const int64_t start = i;
+    while (i + kBlock <= n && block(i)) i += kBlock;
+    stretch = i > start ? kBlock : 2 * stretch;
+    const int64_t length = lesser(stretch, n - i);
+    if (length > 0) otherwise(i, length);
+    i += length;
+  }
+}
+
 template <class To, class From, RowKernel::Function Portable>
 void convert_row(void* out, const void* const* in, int64_t n, const void*) {
   To* to = static_cast<To*>(out);
   const From* from = static_cast<const From*>(in[0]);
-  // The portable stretch doubles while blocks keep failing, so few are tried in vain.
-  for (int64_t i = 0, stretch = kBlock; i < n;) {
-    const int64_t start = i;
-    while (i + kBlock <= n && convert_block(to + i, from + i)) {
-      if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from + i);
-      i += kBlock;
-    }
-    stretch = i > start ? kBlock : 2 * stretch;
-    const int64_t length = lesser(stretch, n - i);
+  const auto block = [&](int64_t i) __attribute__((always_inline)) {
+    if (!convert_block(to + i, from + i)) return false;
+    if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from + i);
+    return true;
+  };
+  try_blocks(n, block, [&](int64_t i, int64_t length) {
     const void* rest = from + i;
-    if (length > 0) Portable(to + i, &rest, length, nullptr);
-    i += length;
-  }
+    Portable(to + i, &rest, length, nullptr);
+  });
 }
 
 }  // namespace strictops::cpu::avx2

@@ -48,16 +48,16 @@ using avx2::Ints;
 using avx2::kBlock;
 using avx2::kLanes;
 
-// A broadcast from memory is only a load, and a blend runs on any port.
 STRICTOPS_INLINE Ints eight_slopes(const uint32_t* table, const uint16_t* in) {
   uint32_t indices[8];
   read_indices(in, indices);
-  const auto two = [&](int k) {
-    return _mm256_blend_epi32(_mm256_set1_epi32(table[indices[k]]),
-                              _mm256_set1_epi32(table[indices[k + 1]]), 0xaa);
+  const auto four = [&](const uint32_t* at) {
+    __m128i slopes = _mm_cvtsi32_si128(table[at[0]]);
+    slopes = _mm_insert_epi32(slopes, table[at[1]], 1);
+    slopes = _mm_insert_epi32(slopes, table[at[2]], 2);
+    return _mm_insert_epi32(slopes, table[at[3]], 3);
   };
-  return Ints(_mm256_blend_epi32(_mm256_blend_epi32(two(0), two(2), 0xcc),
-                                 _mm256_blend_epi32(two(4), two(6), 0xcc), 0xf0));
+  return Ints(_mm256_set_m128i(four(indices + 4), four(indices)));
 }
 
 // The steps of Slope::times().
@@ -146,26 +146,6 @@ void slope_row(void* output, const void* const* inputs, int64_t n, const void* s
   for (; i < n; ++i) out[i] = product_of(table[in[i]], gradient[i]);
 }
 
-template <class T>
-void gradient_lookup_row(void* output, const void* const* inputs, int64_t n, const void* state) {
-  const uint16_t* table = static_cast<const uint16_t*>(state);
-  const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
-  const uint16_t* gradient = static_cast<const uint16_t*>(inputs[1]);
-  uint16_t* out = static_cast<uint16_t*>(output);
-  const auto unless_nan = [](auto x, auto product) {
-    return (x & Format<T>::kMagnitude) > Format<T>::kTop ? Format<T>::kNaN : product;
-  };
-  int64_t i = 0;
-  for (; i + kBlock <= n; i += kBlock) {
-    prefetch_stream<kBlock>(in + i);
-    prefetch_stream<kBlock>(gradient + i);
-    STRICTOPS_UNROLL
-    for (int64_t k = i; k < i + kBlock; k += 8)
-      store(out + k, unless_nan(load<Eight>(in + k), eight_results(table, gradient + k)));
-  }
-  for (; i < n; ++i) out[i] = unless_nan(in[i], table[gradient[i]]);
-}
-
 }  // namespace
 
 void lookup_row(void* output, const void* const* inputs, int64_t n, const void* state) {
@@ -187,10 +167,6 @@ RowKernel::Function slope_row(DType dtype) {
 
 RowKernel::Function double_slope_row(DType dtype) {
   return dtype == DType::kFloat16 ? slope_row<Float16, double> : slope_row<BFloat16, double>;
-}
-
-RowKernel::Function gradient_lookup_row(DType dtype) {
-  return dtype == DType::kFloat16 ? gradient_lookup_row<Float16> : gradient_lookup_row<BFloat16>;
 }
 
 }  // namespace strictops::cpu

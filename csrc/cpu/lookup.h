@@ -14,7 +14,4 @@ RowKernel::Function slope_row(DType dtype);
 // The same from a table of doubles. The product is rounded to float32 first.
 RowKernel::Function double_slope_row(DType dtype);
 
-// The same where f′ is a constant, from a table of the product for each gradient.
-RowKernel::Function gradient_lookup_row(DType dtype);
-
 }  // namespace strictops::cpu

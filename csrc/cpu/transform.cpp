@@ -4,10 +4,11 @@
 #include <memory>
 #include <numeric>
 
+#include "cpu/clamp.h"
 #include "cpu/kernels.h"
 #include "cpu/lookup.h"
 #include "cpu/parallel.h"
-#include "cpu/piecewise_rows.h"
+#include "cpu/shortcuts.h"
 #include "cpu/transform_kernels.h"
 #include "cpu/tuning.h"
 #include "element/math/core/tabulated.h"
@@ -104,16 +105,15 @@ const Entry* table_for(const TransformCall& call, const TransformKernels& kernel
   return slot.compare_exchange_strong(table, made.get()) ? made.release() : table;
 }
 
-// A function with parameters has no table to keep, but a large call repays making its own. Entry i
-// is for the bits i in every input.
+// A function with parameters has no table to keep, but a large call repays making its own.
 auto own_table(const Formula& formula, const Threads& threads) {
   auto table = std::make_unique_for_overwrite<uint16_t[]>(math::kTableLength);
   parallel_for(threads, math::kTableLength, kBytesPerTask / (4 * kFormulaCost),
                [&](int64_t begin, int64_t end) {
                  uint16_t* entries = table.get() + begin;
                  std::iota(entries, table.get() + end, uint16_t(begin));
-                 const void* in[] = {entries, entries};
-                 through_float_row(entries, in, end - begin, &formula);
+                 const void* in = entries;
+                 through_float_row(entries, &in, end - begin, &formula);
                });
   return table;
 }
@@ -153,25 +153,29 @@ KeyClamp clamp_of(const TransformCall& call, const TransformKernels& kernels,
 void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKernels& kernels,
                 const Formula& formula, int cost, const Threads& threads) {
   const auto run = [&](const RowKernel& kernel) { run_elementwise(plan, kernel, threads); };
-  const auto look_up = [&](RowKernel::Function row, const void* table) {
-    run({row, table, kLookupCost, /*prefetches=*/true});
+  const auto lookup = [](RowKernel::Function row, const void* table) {
+    return RowKernel{row, table, kLookupCost, /*prefetches=*/true};
   };
-  const bool is_gradient = call.order == 1, is_rint = call.function == int(math::Row::rint);
-  if (kernels.window || (is_rint && is_gradient)) {
+  const bool is_gradient = call.order == 1;
+  if (kernels.window || (is_gradient && call.function == int(math::Row::rint))) {
     const KeyClamp clamp = clamp_of(call, kernels, formula);
     return run({is_gradient ? clamp_gradient_row : clamp_row, &clamp});
   }
-  if (is_rint && rint_row(call.dtype)) return run({rint_row(call.dtype)});
-  if (kernels.table_entry) {
-    if (is_gradient) return look_up(slope_row(call.dtype), table_for<uint32_t>(call, kernels));
-    return look_up(lookup_row, table_for<uint16_t>(call, kernels));
+  const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements;
+  if (repays_table && !is_gradient)
+    return run(lookup(lookup_row, own_table(formula, threads).get()));
+  if (repays_table && kernels.unrounded_gradients) {
+    return run(lookup(double_slope_row(call.dtype),
+                      own_slopes(formula, kernels.unrounded_gradients, threads).get()));
   }
-  if (plan.numel() < kOwnTableElements) return run({through_float_row, &formula, 2 * cost});
-  if (!is_gradient) return look_up(lookup_row, own_table(formula, threads).get());
-  if (call.function == int(math::Row::affine))
-    return look_up(gradient_lookup_row(call.dtype), own_table(formula, threads).get());
-  look_up(double_slope_row(call.dtype),
-          own_slopes(formula, kernels.unrounded_gradients, threads).get());
+  RowKernel general = {through_float_row, &formula, 2 * cost};
+  if (kernels.table_entry) {
+    general = is_gradient ? lookup(slope_row(call.dtype), table_for<uint32_t>(call, kernels))
+                          : lookup(lookup_row, table_for<uint16_t>(call, kernels));
+  }
+  const Shortcut shortcut{call, general};
+  const RowKernel::Function quick = shortcut_row(call);
+  run(quick ? lookup(quick, &shortcut) : general);
 }
 
 }  // namespace

@@ -49,7 +49,11 @@ def assert_within_bound(name, params, x):
 @pytest.mark.parametrize("dtype", NARROW[:2], ids=name_of)
 def test_every_16_bit_input_is_correctly_rounded(name, dtype, device):
     x = every_value(dtype)
-    assert_same(x, getattr(strictops, name)(x.to(device)), correctly_rounded(name, x))
+    want = correctly_rounded(name, x)
+    assert_same(x, getattr(strictops, name)(x.to(device)), want)
+    # A NaN sends its neighbours another way on the CPU. Each number comes once more, far from any.
+    again = (~x.isnan()).nonzero().flatten().repeat(2)
+    assert_same(x[again], getattr(strictops, name)(x[again].to(device)), want[again.numpy()])
 
 
 @each_plain

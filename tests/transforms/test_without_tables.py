@@ -1,4 +1,4 @@
-"""The 16-bit clamps and rint, which the CPU computes on the bits, against torch in float64."""
+"""The 16-bit transforms that the CPU computes without a table, against torch in float64."""
 
 import math
 from fractions import Fraction
@@ -69,3 +69,17 @@ def test_those_without_parameters(dtype, device):
         strictops.stabilize_fp16, lambda x: x.where(x > 0, 2**-14), lambda x: x > 0, dtype, device
     )
     check(strictops.rint, torch.round, torch.zeros_like, dtype, device)
+
+
+@each_16_bit
+@pytest.mark.parametrize(("a", "b"), [(1.7, 0.6), (-1.5, 0.0), (0.0, -0.0), (1e-40, 3e-45)])
+def test_affine_rounds_as_its_float32_result_does(a, b, dtype, device):
+    x = every_value(dtype)
+    x = torch.cat([x[x.isfinite()], x]).to(device)
+
+    def both(x, incoming):
+        y = strictops.affine(x.requires_grad_(), a, b)
+        return torch.cat([y.detach(), *torch.autograd.grad(y, x, incoming)])
+
+    want = both(x.float(), x.flip(0).float()).to(dtype)
+    assert_same(x.repeat(2), both(x, x.flip(0)), doubles(want))
