@@ -109,16 +109,20 @@ STRICTOPS_INLINE Ints truncate(const From* from, Ints& lost) {
   return whole;
 }
 
+template <bool Signed>
+STRICTOPS_INLINE __m256i pack_bytes(const Ints (&lanes)[4]) {
+  const __m256i a = _mm256_packs_epi32(__m256i(lanes[0]), __m256i(lanes[1]));
+  const __m256i b = _mm256_packs_epi32(__m256i(lanes[2]), __m256i(lanes[3]));
+  return _mm256_permutevar8x32_epi32(Signed ? _mm256_packs_epi16(a, b) : _mm256_packus_epi16(a, b),
+                                     _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 // Clamps to To's range.
 template <class To>
 STRICTOPS_INLINE void store_integers(To* to, const Ints (&lanes)[4]) {
   constexpr bool kSigned = std::is_signed_v<To>;
   if constexpr (sizeof(To) == 1) {
-    const __m256i a = _mm256_packs_epi32(__m256i(lanes[0]), __m256i(lanes[1]));
-    const __m256i b = _mm256_packs_epi32(__m256i(lanes[2]), __m256i(lanes[3]));
-    store(to, _mm256_permutevar8x32_epi32(
-                  kSigned ? _mm256_packs_epi16(a, b) : _mm256_packus_epi16(a, b),
-                  _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    store(to, pack_bytes<kSigned>(lanes));
   } else if constexpr (sizeof(To) == 2) {
     STRICTOPS_UNROLL
     for (int k = 0; k < 4; k += 2) {
@@ -147,14 +151,11 @@ template <class Lane>
 STRICTOPS_INLINE void store_masks(uint8_t* to, const Lane (&masks)[kBlock]) {
   const auto eight = [&](int k) {
     const Lane* first = masks + k * kLanes;
-    if constexpr (sizeof(Lane) == 4) return load<__m256i>(first);
-    return _mm256_permute4x64_epi64(
-        _mm256_packs_epi32(load<__m256i>(first), load<__m256i>(first + 4)), 0xd8);
+    if constexpr (sizeof(Lane) == 4) return load<Ints>(first);
+    return Ints(_mm256_permute4x64_epi64(
+        _mm256_packs_epi32(load<__m256i>(first), load<__m256i>(first + 4)), 0xd8));
   };
-  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(eight(0), eight(1)),
-                                           _mm256_packs_epi32(eight(2), eight(3)));
-  store(to, _mm256_abs_epi8(
-                _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))));
+  store(to, _mm256_abs_epi8(pack_bytes<true>({eight(0), eight(1), eight(2), eight(3)})));
 }
 
 // The steps of narrow_from_float(), for lanes that hold no NaN. An 8-bit result is sign-extended.

@@ -11,12 +11,6 @@
 namespace strictops::cpu {
 namespace {
 
-int64_t bytes_per_element(const Plan& plan) {
-  int64_t bytes = 0;
-  for (int i = 0; i < plan.operand_count; ++i) bytes += plan.operand[i].bytes;
-  return bytes;
-}
-
 bool is_one_row(const Plan& plan) {
   for (int i = 0; i < plan.operand_count; ++i) {
     const Operand& operand = plan.operand[i];
@@ -24,10 +18,6 @@ bool is_one_row(const Plan& plan) {
       return false;
   }
   return plan.ndim == 1;
-}
-
-bool outgrows_cache(const Plan& plan) {
-  return plan.numel() >= kStreamingBytes / bytes_per_element(plan);
 }
 
 bool gains_from_streaming(const Plan& plan) {
@@ -39,10 +29,11 @@ bool gains_from_streaming(const Plan& plan) {
 }
 
 // Where whole rows change places in memory, scattered writes cost less than scattered reads, since
-// nothing waits for them.
+// nothing waits for them. But a line that is written in part must be read.
 bool reads_in_order(const Plan& plan) {
   const int64_t* stride = plan.operand[1].stride;
-  return outgrows_cache(plan) && plan.size[0] * plan.operand[0].bytes >= kCacheLine &&
+  const int64_t row = plan.size[0] * plan.operand[0].bytes;
+  return outgrows_cache(plan) && (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) &&
          std::count(stride, stride + plan.ndim, 0) == 0;
 }
 
@@ -156,8 +147,9 @@ class TileRunner {
 
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
   if (!outgrows_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
-  const Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0, is_buffered(plan, kernel));
-  const bool is_long = tiling.suits_streams(plan.operand_count);
+  Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0, is_buffered(plan, kernel));
+  const bool is_long = tiling.suits_streams(1, plan.operand_count);
+  if (!is_long) tiling.group_repeats(threads.size());
   const bool compute_bound =
       kernel.cost >= kComputeBoundCost && threads.size() <= kComputeBoundThreads;
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {

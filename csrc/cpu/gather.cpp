@@ -1,6 +1,7 @@
 #include "cpu/gather.h"
 
 #include "cpu/runs.h"
+#include "cpu/span_prefetcher.h"
 #include "cpu/transpose_block.h"
 #include "cpu/unaligned.h"
 #include "element/dtype.h"
@@ -19,8 +20,30 @@ void visit_element(int bytes, F&& f) {
   visit_size(bytes, f);
 }
 
-// Row by row, for columns that are close. A `Step` known at compile time, where it is not 0, lets
-// the compiler use whole-vector loads and shuffles.
+// Calls f with the stride in elements as a constant, which lets the compiler use whole-vector loads
+// and shuffles, or with 0 where that would not gain.
+template <class T, class F>
+STRICTOPS_INLINE void visit_step(int64_t stride, F f) {
+  if constexpr (sizeof(T) < 8) {
+    if (stride == 2 * sizeof(T)) return f(std::integral_constant<int, 2>{});
+    if (stride == 3 * sizeof(T)) return f(std::integral_constant<int, 3>{});
+    if (stride == 4 * sizeof(T)) return f(std::integral_constant<int, 4>{});
+  }
+  f(std::integral_constant<int, 0>{});
+}
+
+template <class T, int Step>
+STRICTOPS_INLINE void gather_stretch(const char* from, int64_t stride, int64_t n,
+                                     T* __restrict out) {
+  if constexpr (Step == 0) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < n; ++i) out[i] = load<T>(from + i * stride);
+  } else {
+    for (int64_t i = 0; i < n; ++i) out[i] = load<T>(from + i * Step * sizeof(T));
+  }
+}
+
+// Row by row, for columns that are close.
 template <class T, int Step>
 void gather_stepped(const Patch from, T* __restrict out) {
   const int64_t stride = Step ? Step * sizeof(T) : from.across.stride;
@@ -34,12 +57,7 @@ void gather_stepped(const Patch from, T* __restrict out) {
     for (int64_t first = 0; first < from.width; first += stretch) {
       const int64_t end = lesser(first + stretch, from.width);
       if (j == next_new) prefetch_ahead(from, row + first * stride, (end - first) * stride);
-      if constexpr (Step == 0) {
-#pragma GCC unroll 8
-        for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * stride);
-      } else {
-        for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + i * stride);
-      }
+      gather_stretch<T, Step>(row + first * stride, stride, end - first, out + first);
     }
     if (j == next_new) next_new += sharing;
   }
@@ -59,21 +77,18 @@ void gather_interleaving(const Patch from, T* __restrict out) {
   }
 }
 
-// From a column to one that is worth prefetching by itself, or 0. The hardware sees a few columns
-// coming, but not many short ones.
-int64_t columns_ahead(const Patch& from, int columns) {
-  if (from.width <= kColumnsAhead) return 0;
-  if (from.across.offsets) return from.ahead;
-  return from.across.stride < kCacheLine ? 0 : columns * from.across.stride;
-}
-
 // The last block of each side steps back and redoes some elements, so there is no edge case. In a
 // patch narrower than a block, each row spills into the next, which is written after it.
 template <class Block, class T>
 void gather_transposing(const Patch from, T* out) {
   const int64_t pitch = from.width * sizeof(T), run = from.down.even_for(from.height);
-  const int64_t ahead = columns_ahead(from, greater(Block::kWidth, kColumnsAhead));
-  const bool share_lines = !from.across.offsets && from.across.stride < kCacheLine;
+  // Many columns that are evenly far apart are asked for within the tile, and others a tile ahead.
+  const bool is_wide =
+      from.width > 2 * kColumnsAhead && !from.across.offsets && from.across.stride >= kCacheLine;
+  int64_t ahead = from.spans ? 0 : from.ahead;
+  if (is_wide) ahead = greater(Block::kWidth, kColumnsAhead) * from.across.stride;
+  const int64_t strips = ceil_div<int64_t>(from.width, Block::kWidth) * ceil_div(from.height, run);
+  SpanPrefetcher next_tile(from, is_wide ? 0 : strips);
   for (int64_t next_i = 0; next_i < from.width; next_i += Block::kWidth) {
     const int64_t i = greater<int64_t>(lesser(next_i, from.width - Block::kWidth), 0);
     const char* column[Block::kWidth];
@@ -83,7 +98,7 @@ void gather_transposing(const Patch from, T* out) {
       prefetch(column[k] + ahead, run * sizeof(T));
     for (int64_t first = 0; first < from.height; first += run) {
       const int64_t offset = from.down[first];
-      if (share_lines) prefetch_ahead(from, column[0] + offset, Block::kWidth * from.across.stride);
+      next_tile.step();
       for (int64_t next_j = 0; next_j < run; next_j += Block::kHeight) {
         const int64_t j = lesser(next_j, run - Block::kHeight);
         Block::move(column, offset + j * sizeof(T),
@@ -93,30 +108,47 @@ void gather_transposing(const Patch from, T* out) {
   }
 }
 
+constexpr int kRowsPerStep = kPrefetchStep / kColumnGroup;
+
 // The columns from `first` on, `Group` at a time while there are that many.
 template <class T, int Group>
-void gather_columns(const Patch from, int64_t first, T* __restrict out) {
+void gather_columns(const Patch from, int64_t first, T* __restrict out, SpanPrefetcher next_tile) {
   for (; first + Group <= from.width; first += Group) {
     const char* column[Group];
     for (int k = 0; k < Group; ++k) column[k] = from.data + from.across[first + k];
     T* row = out + first;
     for (int64_t j = 0; j < from.height; ++j, row += from.width) {
+      if (j % kRowsPerStep == 0) next_tile.step();
       const int64_t offset = from.down[j];
       STRICTOPS_UNROLL
       for (int k = 0; k < Group; ++k) row[k] = load<T>(column[k] + offset);
     }
   }
   if constexpr (Group > 1) {
-    if (first < from.width) gather_columns<T, Group - 1>(from, first, out);
+    if (first < from.width) gather_columns<T, Group - 1>(from, first, out, next_tile);
   }
 }
 
 template <class T>
+void gather_columns(const Patch& from, T* out) {
+  const bool is_noticed = from.spans && from.spans->count > 1 && from.down.stride < kCacheLine &&
+                          from.down.even_for(from.height) * from.down.stride >= kNoticedRunBytes;
+  const int64_t steps =
+      ceil_div<int64_t>(from.width, kColumnGroup) * ceil_div<int64_t>(from.height, kRowsPerStep);
+  gather_columns<T, kColumnGroup>(from, 0, out, SpanPrefetcher(from, is_noticed ? 0 : steps));
+}
+
+template <class T>
 void gather_rows(const Patch from, T* __restrict out) {
+  SpanPrefetcher next_tile(from, from.height * ceil_div<int64_t>(from.width, kPrefetchStep));
   for (int64_t j = 0; j < from.height; ++j, out += from.width) {
     const char* row = from.row(j);
+    for (int64_t first = 0; first < from.width; first += kPrefetchStep) {
+      const int64_t end = lesser(first + kPrefetchStep, from.width);
+      next_tile.step();
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < from.width; ++i) out[i] = load<T>(row + from.across[i]);
+      for (int64_t i = first; i < end; ++i) out[i] = load<T>(row + from.across[i]);
+    }
   }
 }
 
@@ -134,17 +166,15 @@ void gather_elements(const Patch& from, T* out) {
       if (from.width == 3) return gather_interleaving<T, 3>(from, out);
       if (from.width == 4) return gather_interleaving<T, 4>(from, out);
     }
-    if (sizeof(T) < 8 && from.width * sizeof(T) >= kCacheLine) {
-      if (from.across.steps_by(2 * sizeof(T))) return gather_stepped<T, 2>(from, out);
-      if (from.across.steps_by(3 * sizeof(T))) return gather_stepped<T, 3>(from, out);
-      if (from.across.steps_by(4 * sizeof(T))) return gather_stepped<T, 4>(from, out);
-    }
   }
   const bool is_close = !from.across.offsets && from.across.stride < kCloseColumnBytes;
-  if (is_close && from.across.stride > 0 && from.width > kColumnGroup)
-    return gather_stepped<T, 0>(from, out);
+  if (is_close && from.across.stride > 0 && from.width > kColumnGroup) {
+    if (from.width * sizeof(T) < kCacheLine) return gather_stepped<T, 0>(from, out);
+    return visit_step<T>(from.across.stride,
+                         [&](auto step) { gather_stepped<T, step>(from, out); });
+  }
   if (from.height < 4) return gather_rows(from, out);
-  gather_columns<T, kColumnGroup>(from, 0, out);
+  gather_columns(from, out);
 }
 
 template <class T>
@@ -165,6 +195,14 @@ void gather(const Patch& from, const Patch& dense) {
   if (move_runs(from, dense)) return;
   visit_element(from.bytes,
                 [&]<class T>(Tag<T>) { gather_elements(from, reinterpret_cast<T*>(dense.data)); });
+}
+
+void gather_row(const char* from, int64_t stride, int bytes, int64_t n, char* to) {
+  visit_element(bytes, [&]<class T>(Tag<T>) {
+    visit_step<T>(stride, [&](auto step) {
+      gather_stretch<T, step>(from, stride, n, reinterpret_cast<T*>(to));
+    });
+  });
 }
 
 void scatter(const Patch& from_rows, const Patch& to) {

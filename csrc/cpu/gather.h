@@ -15,6 +15,8 @@ STRICTOPS_INLINE void prefetch_ahead(const Patch& patch, const char* from, int64
 // It may write up to kGatherSpill bytes past the end of `dense`.
 constexpr int kGatherSpill = 16;
 void gather(const Patch& from, const Patch& dense);
+// The same for one row with an even stride, without the spill.
+void gather_row(const char* from, int64_t stride, int bytes, int64_t n, char* to);
 void scatter(const Patch& from_rows, const Patch& to);
 
 // Room for one operand's tile.

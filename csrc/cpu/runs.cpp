@@ -10,13 +10,22 @@ namespace {
 constexpr int kVector = 32;
 typedef char Bytes __attribute__((vector_size(kVector)));
 
-// Calls f with the greatest power of two in `bytes`, up to kVector, as a constant.
+// How a run is covered: `Count` moves of `Size` bytes, or with a count of 0, a loop of them.
+template <int Size, int Count>
+struct Moves {
+  static constexpr int kSize = Size, kCount = Count;
+};
+
 template <int Size = kVector, class F>
-STRICTOPS_INLINE void visit_move_size(int64_t bytes, F f) {
-  if constexpr (Size > 1) {
-    if (bytes < Size) return visit_move_size<Size / 2>(bytes, f);
+STRICTOPS_INLINE void visit_moves(int64_t bytes, F f) {
+  if constexpr (Size == kVector) {
+    if (bytes > 4 * Size) return f(Moves<Size, 0>{});
+    if (bytes > 2 * Size) return f(Moves<Size, 4>{});
   }
-  f(std::integral_constant<int, Size>{});
+  if constexpr (Size > 1) {
+    if (bytes < Size) return visit_moves<Size / 2>(bytes, f);
+  }
+  f(Moves<Size, 2>{});
 }
 
 // As a vector, 32 bytes move at once. memcpy would split them, and memmove would be a call.
@@ -26,27 +35,41 @@ STRICTOPS_INLINE void copy_bytes(char* to, const char* from) {
   std::memmove(to, from, Size);
 }
 
-// Calls move(offset) for moves of `Size` that cover `bytes` at `target`. The first and the last
-// overlap their neighbours, so that in a long run the others are aligned, to a multiple of `Unit`.
-template <int Size, int Unit, class Move>
+// Calls move(offset) for moves that cover `bytes` at `target`. The first and the last overlap their
+// neighbours, so that in a long run the others are aligned, to a multiple of `Unit`.
+template <class M, int Unit, class Move>
 STRICTOPS_INLINE void cover(const char* target, int64_t bytes, Move move) {
+  constexpr int kSize = M::kSize;
   move(0);
-  if (Size == kVector && bytes > 2 * Size) {
-    int64_t done = bytes < 6 * Size ? Size : Size - (uintptr_t(target) % Size & -Unit);
-    for (; done + 2 * Size < bytes; done += 2 * Size) {
+  if constexpr (M::kCount == 4) {
+    move(kSize);
+    move(bytes - 2 * kSize);
+  } else if constexpr (M::kCount == 0) {
+    int64_t done = bytes < 6 * kSize ? kSize : kSize - (uintptr_t(target) % kSize & -Unit);
+    for (; done + 2 * kSize < bytes; done += 2 * kSize) {
       move(done);
-      move(done + Size);
+      move(done + kSize);
       asm("");  // Keeps the loop from being turned into a call to memcpy.
     }
-    if (done + Size < bytes) move(done);
+    if (done + kSize < bytes) move(done);
   }
-  move(bytes - Size);
+  move(bytes - kSize);
 }
 
 // Calls visit(source, target) for each run, which is `width` elements of `height` rows.
 template <class Visit>
 STRICTOPS_INLINE void for_each_run(const Patch from, const Patch to, int64_t width, int64_t height,
                                    Visit visit) {
+  if (width == from.width && !from.down.offsets && !to.down.offsets) {
+    const char* source = from.data;
+    char* target = to.data;
+#pragma GCC unroll 2
+    for (int64_t left = from.height / height; left > 0; --left) {
+      visit(source, target);
+      source += height * from.down.stride, target += height * to.down.stride;
+    }
+    return;
+  }
   if (width == from.width) {
     for (int64_t j = 0; j < from.height; j += height) visit(from.row(j), to.row(j));
     return;
@@ -62,12 +85,12 @@ STRICTOPS_INLINE void for_each_run(const Patch from, const Patch to, int64_t wid
 void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   const int64_t height = width == from.width ? lesser(from.joined_rows(), to.joined_rows()) : 1;
   const int64_t bytes = width * height * from.bytes, ahead = from.ahead;
-  visit_move_size(bytes, [&](auto size) {
+  visit_moves(bytes, [&]<class M>(M) {
+    constexpr int size = M::kSize;
     for_each_run(from, to, width, height, [=](const char* source, char* target) {
       if (ahead != 0 && size < kVector) __builtin_prefetch(source + ahead, 0, 2);
       if (ahead != 0 && size == kVector) prefetch(source + ahead, bytes);
-      cover<size, 1>(target, bytes,
-                     [=](int64_t at) { copy_bytes<size>(target + at, source + at); });
+      cover<M, 1>(target, bytes, [=](int64_t at) { copy_bytes<size>(target + at, source + at); });
     });
   });
 }
@@ -76,11 +99,12 @@ template <class T>
 void fill_runs(const Patch& from, const Patch& to, int64_t width) {
   typedef T Vector __attribute__((vector_size(kVector)));
   const int64_t bytes = width * sizeof(T), ahead = from.ahead;
-  visit_move_size(bytes, [&](auto size) {
+  visit_moves(bytes, [&]<class M>(M) {
+    constexpr int size = M::kSize;
     for_each_run(from, to, width, 1, [=](const char* source, char* target) {
       if (ahead != 0) __builtin_prefetch(source + ahead, 0, 2);
       const Vector values = Vector{} + load<T>(source);
-      cover<size, sizeof(T)>(target, bytes, [&](int64_t at) {
+      cover<M, sizeof(T)>(target, bytes, [&](int64_t at) {
         if constexpr (size == kVector) return store(target + at, values);
         std::memcpy(target + at, &values, size);
       });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/elementwise.h"
-#include "cpu/tiling.h"
+#include "cpu/gather.h"
 
 namespace strictops::cpu {
 
@@ -16,12 +16,18 @@ template <int Inputs, class Visit>
 void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first,
                      const RowKernel& kernel, Visit visit) {
   constexpr int kCount = kStreams / Inputs;
-  const int64_t each = (end - begin) / kCount, length = piece_length(tiling, kernel);
-  const int64_t prefetched = kernel.prefetches ? 0 : length;
-  int64_t positions[kCount][kMaxDims], bytes[Inputs];
+  const int64_t each = (end - begin) / kCount;
+  int64_t positions[kCount][kMaxDims], strides[Inputs];
+  alignas(kCacheLine) char gathered[Inputs][kLongPieceBytes];
   Tile tiles[kCount];
   for (int s = 0; s < kCount; ++s) tiles[s] = tiling.seek(begin + s * each, positions[s]);
-  for (int k = 0; k < Inputs; ++k) bytes[k] = tiles[0].patch[first + k].bytes;
+  int64_t length = piece_length(tiling, kernel);
+  for (int k = 0; k < Inputs; ++k) {
+    const Patch& input = tiles[0].patch[first + k];
+    strides[k] = input.across.stride;
+    if (!input.has_dense_rows()) length = piece_length(tiling, kernel) / kSteppedPieceDivisor;
+  }
+  const int64_t prefetched = kernel.prefetches ? 0 : length;
 
   // The last stream also takes the tiles that are left over.
   for (int64_t round = 0; round < end - begin - (kCount - 1) * each; ++round) {
@@ -32,11 +38,15 @@ void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first
         if (n <= 0) continue;
         const void* in[Inputs];
         for (int k = 0; k < Inputs; ++k) {
-          const char* from = tiles[s].patch[first + k].data + i * bytes[k];
+          const int bytes = tiles[s].patch[first + k].bytes;
+          const char* from = tiles[s].patch[first + k].data + i * strides[k];
+          const bool is_dense = strides[k] == bytes;
+          const int64_t asked = (is_dense ? prefetched : length) * strides[k];
 #pragma GCC unroll 1
-          for (int64_t at = 0; at < prefetched * bytes[k]; at += kCacheLine)
+          for (int64_t at = 0; at < asked; at += kCacheLine)
             __builtin_prefetch(from + kStreamAheadBytes + at, 0, 2);
-          in[k] = from;
+          in[k] = is_dense ? from : gathered[k];
+          if (!is_dense) gather_row(from, strides[k], bytes, n, gathered[k]);
         }
         visit(s, tiles[s], in, i, n);
       }

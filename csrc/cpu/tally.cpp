@@ -121,7 +121,7 @@ class TileCounter {
         in_(0, out_) {}
 
   void run(const Tiling& tiling, int64_t begin, int64_t end) {
-    if (tiling.suits_streams(out_)) return run_in_streams(tiling, begin, end);
+    if (tiling.suits_streams(0, out_)) return run_in_streams(tiling, begin, end);
     tiling.walk(begin, end, [&](const Tile& tile) {
       in_.load(tile);
       for (int64_t j = 0; j < in_.rows; ++j)

@@ -1,6 +1,8 @@
 #include "cpu/tiling.h"
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 namespace strictops::cpu {
 
@@ -23,31 +25,46 @@ int regrouped_operand(const Plan& plan) {
     const bool whole_lines = stride[0] == plan.operand[i].bytes && row_bytes % kCacheLine == 0;
     // A repeated element is quick to fetch from anywhere.
     const bool is_short = row_bytes < (stride[0] == 0 ? kCacheLine : kRegroupedBytes);
-    if (is_short && !whole_lines && stride[1] != 0 && next > 1 && stride[next] < kRegroupedBytes)
+    const int64_t between =
+        std::accumulate(plan.size + 1, plan.size + next, row_bytes, std::multiplies());
+    const bool stays_cached = row_bytes >= kCacheLine && between < kReusedWithinBytes;
+    if (is_short && !whole_lines && !stays_cached && stride[1] != 0 && next > 1 &&
+        stride[next] < kRegroupedBytes)
       return i;
   }
   return -1;
 }
 
+// Then one gathered tile serves many, and the others are read and written in order.
+bool repeats_rows(const Plan& plan, int operand, int64_t area) {
+  return plan.operand[operand].stride[1] == 0 && plan.size[1] >= kMostRepeats &&
+         plan.size[0] * plan.size[1] >= kLeastRepeatedTiles * area;
+}
+
 }  // namespace
 
 // Across follows operand 0, and down follows the leader.
-Tiling::Tiling(const Plan& plan, int leader, bool is_buffered) : plan_(plan) {
+Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
+    : plan_(plan), outgrows_cache_(outgrows_cache(plan)) {
   for (int i = 0; i < plan.operand_count; ++i) widest_ = std::max(widest_, plan.operand[i].bytes);
   std::fill_n(extent_, plan.ndim, 1);
 
   const int64_t small_area = kTileBytes / widest_, large_area = kTransposedTileBytes / widest_;
-  if (const int transposed = transposed_operand(plan); transposed >= 0) {
+  const int transposed = transposed_operand(plan);
+  if (transposed >= 0 && !repeats_rows(plan, transposed, small_area)) {
     const int crossing = densest_dim(plan, transposed);
     // With a few interleaved channels, the tile is one run of the input.
     const bool interleaved = plan.operand[transposed].stride[0] < kCloseColumnBytes;
+    const int64_t block = plan.size[0] * plan.size[crossing];
+    const bool joins = interleaved && block <= kMostJoinedTiles * small_area;
+    const int64_t area = joins ? std::max(block, small_area) : small_area;
     const int64_t width =
-        interleaved ? small_area / plan.size[crossing]
+        interleaved ? area / plan.size[crossing]
                     : std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
     extend_across(width / 2, width, crossing);
     if (!interleaved) band_ = std::min(band_, kTilesPerBand * extent_[across_.end - 1]);
     const bool is_small = interleaved || across_.length <= kFewColumns;
-    extend_down(is_small ? small_area : large_area, transposed, /*is_transposed=*/true);
+    extend_down(is_small ? area : large_area, transposed, /*is_transposed=*/true);
   } else {
     const int64_t area = is_buffered ? small_area : large_area;
     if (const int regrouped = regrouped_operand(plan); regrouped >= 0) {
@@ -60,6 +77,7 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered) : plan_(plan) {
     extend_down(area, leader, /*is_transposed=*/false);
   }
 
+  static_assert(kMostJoinedTiles * kTileBytes <= kTransposedTileBytes);
   for (int d = 0; d < plan.ndim; ++d) count_ *= ceil_div(plan_.size[d], extent_[d]);
   for (int i = 0; i < plan.operand_count; ++i) {
     Patch& patch = first_.patch[i];
@@ -68,6 +86,47 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered) : plan_(plan) {
     patch.across = axis(across_, i, tables_[i][0]);
     patch.down = axis(down_, i, tables_[i][1]);
     tile_bytes_ += across_.length * down_.length * patch.bytes;
+  }
+  for (int i = 0; i < plan.operand_count && outgrows_cache_; ++i)
+    first_.patch[i].spans = find_spans(i);
+}
+
+// Null if there are too many to list.
+const Spans* Tiling::find_spans(int operand) {
+  const int64_t* stride = plan_.operand[operand].stride;
+  int dims[kMaxDims];
+  std::iota(dims, dims + down_.end, 0);
+  std::sort(dims, dims + down_.end, [&](int a, int b) { return stride[a] < stride[b]; });
+  Spans& spans = spans_[operand];
+  spans.count = 1, spans.bytes = plan_.operand[operand].bytes, spans.start[0] = 0;
+  for (const int d : std::span(dims, down_.end)) {
+    if (stride[d] < spans.bytes + kCacheLine) {
+      spans.bytes += stride[d] * (extent_[d] - 1);
+      continue;
+    }
+    if (spans.count * extent_[d] > kMaxTableLength) return nullptr;
+    for (int64_t i = spans.count; i < spans.count * extent_[d]; ++i)
+      spans.start[i] = spans.start[i - spans.count] + stride[d];
+    spans.count *= extent_[d];
+  }
+  return &spans;
+}
+
+void Tiling::group_repeats(int threads) {
+  const int64_t most = std::clamp<int64_t>(count_ / (threads * kGroupsPerThread), 1, kMostRepeats);
+  for (int i = 1; i < plan_.operand_count; ++i) {
+    const Patch& patch = first_.patch[i];
+    const bool is_quick = patch.across.steps_by(0) || patch.has_dense_rows();
+    if (is_quick && across_.length >= kShortRow) continue;
+    for (int d = down_.end; d < plan_.ndim; ++d) {
+      if (plan_.operand[i].stride[d] != 0) continue;
+      const int64_t groups = ceil_div(plan_.size[d], most);
+      repeated_ = d;
+      extent_[d] = ceil_div(plan_.size[d], groups);
+      count_ = count_ / plan_.size[d] * ceil_div(plan_.size[d], extent_[d]);
+      tile_bytes_ *= extent_[d];
+      return;
+    }
   }
 }
 
@@ -93,14 +152,21 @@ void Tiling::extend_down(int64_t area, int leader, bool is_transposed) {
     if (is_transposed && !even && down_.length * operand.bytes >= 16 &&
         across_.length * down_.length >= kLeastTileArea)
       break;
-    take(down_, dim, height);
+    const int64_t enough = std::max<int64_t>(kUnevenRows, kUnevenArea / across_.length);
+    take(down_, dim, is_transposed && !even ? std::min(height, enough) : height);
   }
 }
 
-bool Tiling::suits_streams(int operands) const {
+bool Tiling::suits_streams(int first, int end) const {
   const auto is_in_place = [](const Patch& p) { return p.has_dense_rows() && p.is_aligned(); };
-  return outgrows_cache() && down_.length == 1 && across_.length >= kShortRow &&
-         std::all_of(first_.patch, first_.patch + operands, is_in_place);
+  const auto is_readable = [&](const Patch& p) {
+    const bool is_stepped =
+        p.across.stride > p.bytes && p.across.stride <= kMostStreamedStep * p.bytes;
+    return is_in_place(p) || (is_stepped && !p.across.offsets);
+  };
+  return outgrows_cache_ && down_.length == 1 && across_.length >= kShortRow &&
+         std::all_of(first_.patch, first_.patch + first, is_in_place) &&
+         std::all_of(first_.patch + first, first_.patch + end, is_readable);
 }
 
 // Adds as much of a dimension to a side as keeps its length within `limit`.
@@ -110,6 +176,8 @@ void Tiling::take(Side& side, int dim, int64_t limit) {
   int64_t extent = std::max<int64_t>(limit / side.length, 1);
   // Whole cache lines and whole vectors, whatever the element.
   if (extent > kCacheLine) extent -= extent % kCacheLine;
+  if (extent < kEvenCutLength)
+    extent = ceil_div(plan_.size[dim], ceil_div(plan_.size[dim], extent));
   extent_[dim] = plan_.size[dim] * side.length <= limit ? plan_.size[dim] : extent;
   side.length *= extent_[dim];
   ++side.end;

@@ -8,6 +8,16 @@
 
 namespace strictops::cpu {
 
+inline int64_t bytes_per_element(const Plan& plan) {
+  int64_t bytes = 0;
+  for (int i = 0; i < plan.operand_count; ++i) bytes += plan.operand[i].bytes;
+  return bytes;
+}
+
+inline bool outgrows_cache(const Plan& plan) {
+  return plan.numel() >= kStreamingBytes / bytes_per_element(plan);
+}
+
 // Byte offsets along one side of a tile. A side may run through several short dimensions.
 struct Axis {
   int64_t stride;
@@ -19,6 +29,12 @@ struct Axis {
   int64_t even_for(int64_t length) const { return offsets ? run : length; }
 };
 
+// The stretches of memory that a whole tile of an operand lies in, as offsets from its corner.
+struct Spans {
+  int64_t count, bytes;
+  int64_t start[kMaxTableLength];
+};
+
 // One operand's part of a tile: element (i, j) is at data + across[i] + down[j].
 struct Patch {
   char* data;
@@ -26,6 +42,7 @@ struct Patch {
   int64_t width, height;
   Axis across, down;
   int64_t ahead = 0;  // From here to the next tile's patch, if that is worth prefetching.
+  const Spans* spans = nullptr;
 
   char* row(int64_t j) const { return data + down[j]; }
   bool has_dense_rows() const { return across.steps_by(bytes); }
@@ -48,6 +65,10 @@ class Tiling {
   explicit Tiling(const Plan& plan, int leader = 0, bool is_buffered = true);
   Tiling(const Tiling&) = delete;
 
+  // Makes walk() visit tiles that share a broadcast input one after another, if it must be
+  // gathered.
+  void group_repeats(int threads);
+
   int64_t count() const { return count_; }
   int64_t tile_width() const { return across_.length; }
   // The bytes of the widest operand's element.
@@ -64,15 +85,23 @@ class Tiling {
     Tile next = seek(begin, position);
     for (int64_t index = begin; index < end; ++index) {
       Tile tile = next;
+      const int64_t repeats =
+          repeated_ < 0 ? 1
+                        : lesser(extent_[repeated_], plan_.size[repeated_] - position[repeated_]);
       advance(next, position);
-      for (int i = 0; i < plan_.operand_count && outgrows_cache(); ++i)
-        tile.patch[i].ahead = next.patch[i].data - tile.patch[i].data;
-      visit(tile);
+      for (int64_t left = repeats - 1; left >= 0; --left) {
+        const auto step = [&](int i) { return left ? plan_.operand[i].stride[repeated_] : 0; };
+        for (int i = 0; i < plan_.operand_count && outgrows_cache_; ++i)
+          tile.patch[i].ahead = step(i) ? step(i) : next.patch[i].data - tile.patch[i].data;
+        visit(tile);
+        for (int i = 0; i < plan_.operand_count; ++i) tile.patch[i].data += step(i);
+      }
     }
   }
 
-  // Whether work is past the cache, and the first `operands` have long rows that need no gathering.
-  bool suits_streams(int operands) const;
+  // Whether work is past the cache and in long rows, dense in the operands before `first`, and
+  // dense or with a small step in the inputs from there to `end`.
+  bool suits_streams(int first, int end) const;
 
   // A walk by hand. `position` has room for kMaxDims.
   Tile seek(int64_t index, int64_t* position) const;
@@ -85,7 +114,6 @@ class Tiling {
     int64_t length = 1;
   };
 
-  bool outgrows_cache() const { return count_ >= kStreamingBytes / tile_bytes_; }
   bool is_whole(const Side& side) const {
     return side.end == side.begin || extent_[side.end - 1] == plan_.size[side.end - 1];
   }
@@ -93,18 +121,22 @@ class Tiling {
   void extend_down(int64_t area, int leader, bool is_transposed);
   void take(Side& side, int dim, int64_t limit);
   Axis axis(const Side& side, int operand, int64_t* table) const;
+  const Spans* find_spans(int operand);
   int64_t length_at(const Side& side, const int64_t* position) const;
   void set_shape(Tile& tile, const int64_t* position) const;
 
   Plan plan_;
+  const bool outgrows_cache_;
   Side across_, down_;
   int64_t extent_[kMaxDims];
   int widest_ = 1;
+  int repeated_ = -1;  // The dimension of group_repeats(). A group counts as one tile.
   // Tiles go this far along the cut dimension of `across_` before they move along the others.
   int64_t band_;
   int64_t count_ = 1, tile_bytes_ = 0;
   Tile first_ = {};
   int64_t tables_[kMaxOperands][2][kMaxTableLength];
+  Spans spans_[kMaxOperands];
 };
 
 }  // namespace strictops::cpu

@@ -20,6 +20,9 @@ constexpr int kMismatchCost = 4;
 // the rest in steps, some of which a neighbour that is done may take instead. Where one core was
 // slower, that gained up to a fifth. A share of fewer tasks is too short to repay it.
 constexpr int kShareSteps = 8, kHelpedNeighbours = 3, kLeastSteppedTasks = 16;
+// Less work than this is in its own threads' caches, and a helper lost up to a tenth by fetching
+// it.
+constexpr int64_t kLeastSharedTasks = 256;
 
 // ---- Tiles
 
@@ -39,19 +42,48 @@ constexpr int kColumnsAhead = 16;
 // gained a fifth at 256 MiB, and a third at ten times that.
 constexpr int kTilesPerBand = 8;
 
+// The hardware sees a column coming once it has read this much of it.
+constexpr int kNoticedRunBytes = 512;
+// A gather asks for a share of the next tile after about this many elements.
+constexpr int kPrefetchStep = 128;
+
 // Columns closer than this are read as one stream.
 constexpr int kCloseColumnBytes = 128;
 
 // The hardware follows this many columns by itself, and in a small tile does so during the stores.
 constexpr int kFewColumns = 4;
 
+// Interleaved channels that fill up to this many tiles are one tile, whose output has no gaps.
+constexpr int kMostJoinedTiles = 4;
+
+// Past the end of a transposed input's run, more rows or area than this only scatter the reads.
+constexpr int kUnevenRows = 32, kUnevenArea = 2 << 10;
+
+// A dimension cut into pieces shorter than this is cut evenly: a tile prefetches for one of its
+// size.
+constexpr int kEvenCutLength = 32;
+
 // Setting up a tile, or a strip of a transpose, costs as much as moving about this many elements.
 constexpr int kLeastTileArea = 512;
 constexpr int kLeastStripArea = 64;
 
+// An input that is gathered for one tile serves up to this many along a dimension that repeats it.
+// Fewer where the threads would have too few groups to share evenly.
+constexpr int kMostRepeats = 32, kGroupsPerThread = 8;
+
+// Where a row is repeated over this many tiles, even a transposed input is gathered row by row.
+constexpr int kLeastRepeatedTiles = 8;
+
 // Rows shorter than this that change places are joined into output rows of the second length.
 constexpr int kRegroupedBytes = 256;
 constexpr int kRegroupedRowBytes = 2 << 10;
+
+// If its neighbour is read within this many bytes, a row of a line or more finds their shared line
+// in the cache, and need not be joined.
+constexpr int kReusedWithinBytes = 1 << 20;
+
+// Output rows that end within a line are written out of order only from this length on.
+constexpr int kLeastRaggedRowBytes = 1 << 10;
 
 // A side of a tile that runs through several dimensions has a table of offsets.
 constexpr int kMaxTableLength = 512;
@@ -81,6 +113,10 @@ constexpr int kStreams = 4;
 constexpr int kStreamedPieceBytes = 512;
 // For a kernel that is slower than a copy, which gains a twentieth from fewer calls.
 constexpr int kLongPieceBytes = 1 << 10;
+
+// Inputs with a step up to this are read as streams too. Their pieces span more memory, and gain a
+// tenth from being shorter.
+constexpr int kMostStreamedStep = 4, kSteppedPieceDivisor = 2;
 
 // How far a stream prefetches. It must name every line: every other one halves the speed.
 constexpr int kStreamAheadBytes = 1 << 10;

@@ -74,6 +74,11 @@ def test_counts(values, dim):
     assert torch.equal(strictops.count_if(x, "lt", y, dim=dim), (x < y).count_nonzero(dim))
 
 
+def test_counts_with_a_step(values):
+    x, y = values.flatten()[1::2], values[0]
+    assert strictops.count_if(x, "lt", y) == (x < y).count_nonzero()
+
+
 @pytest.mark.parametrize("index", [0, 70_000, COUNT // 2, COUNT - 1])
 def test_a_verdict_sees_one_element(values, index):
     x = values[0, :COUNT]
@@ -94,6 +99,14 @@ LAYOUTS = [
     ((1_300_001, 7), (1, 1_300_001)),
     ((90, 8, 7, 64, 17), (7616, 761600, 1, 7, 448)),
     ((1000, 2, 8, 3, 157, 2), (15072, 157, 314, 2512, 1, 7536)),
+    # Long rows with a step.
+    ((8_900_001,), (2,)),
+    ((3, 1_500_001), (4_500_100, 3)),
+    # Tiles that share a broadcast input, in groups that do not divide the dimension.
+    ((131, 129, 505), (0, 1, 129)),
+    ((16, 37, 1001, 17), (34, 0, 544, 2)),
+    ((11, 8, 1000, 145), (27840, 3, 0, 24)),
+    ((2701, 17, 199), (3383, 1, 17)),
 ]
 
 

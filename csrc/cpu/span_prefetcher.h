@@ -1,0 +1,32 @@
+// For layouts whose next tile lies in too many short pieces for the hardware to see it coming.
+#pragma once
+
+#include "cpu/tiling.h"
+
+namespace strictops::cpu {
+
+// Asks for each line of the next tile once, a share at each step of the work on this one.
+class SpanPrefetcher {
+ public:
+  SpanPrefetcher(const Patch& patch, int64_t steps) : next_(patch.data + patch.ahead) {
+    if (!patch.spans || patch.ahead == 0 || steps == 0) return;
+    start_ = patch.spans->start;
+    lines_ = ceil_div<int64_t>(patch.spans->bytes - 1, kCacheLine) + 1;
+    left_ = patch.spans->count * lines_;
+    share_ = ceil_div(left_, steps);
+  }
+
+  STRICTOPS_INLINE void step() {
+    for (int64_t n = lesser(share_, left_); n > 0; --n, --left_) {
+      __builtin_prefetch(next_ + *start_ + line_ * kCacheLine, 0, 2);
+      if (++line_ == lines_) line_ = 0, ++start_;
+    }
+  }
+
+ private:
+  const char* next_;
+  const int64_t* start_ = nullptr;
+  int64_t lines_ = 0, line_ = 0, left_ = 0, share_ = 0;
+};
+
+}  // namespace strictops::cpu
