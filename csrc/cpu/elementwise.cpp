@@ -28,13 +28,17 @@ bool gains_from_streaming(const Plan& plan) {
   return outgrows_cache(plan);
 }
 
+bool is_broadcast(const Plan& plan, int operand) {
+  const int64_t* stride = plan.operand[operand].stride;
+  return std::count(stride, stride + plan.ndim, 0) > 0;
+}
+
 // Where whole rows change places in memory, scattered writes cost less than scattered reads, since
 // nothing waits for them. But a line that is written in part must be read.
 bool reads_in_order(const Plan& plan) {
-  const int64_t* stride = plan.operand[1].stride;
   const int64_t row = plan.size[0] * plan.operand[0].bytes;
   return outgrows_cache(plan) && (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) &&
-         std::count(stride, stride + plan.ndim, 0) == 0;
+         !is_broadcast(plan, 1);
 }
 
 // False where tiles go straight from the inputs to the output.
@@ -84,6 +88,7 @@ class TileRunner {
   TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming, int64_t piece_length)
       : kernel_(kernel),
         streaming_(streaming),
+        gathers_into_output_(!kernel.function && !streaming && !is_broadcast(plan, 1)),
         inputs_(plan.operand_count - 1),
         piece_length_(piece_length),
         in_(1, plan.operand_count) {}
@@ -92,6 +97,10 @@ class TileRunner {
     const Patch& out = tile.patch[0];
     // A copy in runs needs no buffer, unless it is to be streamed.
     if (!kernel_.function && !streaming_ && move_runs(tile.patch[1], out)) return;
+    // Nor does any other whose tile is one piece of the output, and is not used again.
+    if (gathers_into_output_ && out.is_dense() && out.is_aligned() &&
+        out.width * out.bytes >= kGatherSpill)
+      return gather(tile.patch[1], out);
     in_.load(tile);
     const bool dense = in_.as_one_row ? out.is_dense() : out.has_dense_rows();
     const bool is_in_buffer = !kernel_.function && in_.patch[0].data != tile.patch[1].data;
@@ -135,7 +144,7 @@ class TileRunner {
   }
 
   const RowKernel& kernel_;
-  const bool streaming_;
+  const bool streaming_, gathers_into_output_;
   const int inputs_;
   const int64_t piece_length_;
   InputRows in_;

@@ -57,7 +57,7 @@ class InputRows {
   // Short rows are packed into one long row.
   void load(const Tile& tile) {
     const Patch& shape = tile.patch[0];
-    as_one_row = shape.width < kShortRow;
+    as_one_row = shape.width < tile.short_row;
     length = as_one_row ? shape.width * shape.height : shape.width;
     rows = as_one_row ? 1 : shape.height;
     for (int i = 0; i < count_; ++i)

@@ -20,7 +20,8 @@ template <int Size = kVector, class F>
 STRICTOPS_INLINE void visit_moves(int64_t bytes, F f) {
   if constexpr (Size == kVector) {
     if (bytes > 4 * Size) return f(Moves<Size, 0>{});
-    if (bytes > 2 * Size) return f(Moves<Size, 4>{});
+    if (bytes > 3 * Size) return f(Moves<Size, 4>{});
+    if (bytes > 2 * Size) return f(Moves<Size, 3>{});
   }
   if constexpr (Size > 1) {
     if (bytes < Size) return visit_moves<Size / 2>(bytes, f);
@@ -41,10 +42,9 @@ template <class M, int Unit, class Move>
 STRICTOPS_INLINE void cover(const char* target, int64_t bytes, Move move) {
   constexpr int kSize = M::kSize;
   move(0);
-  if constexpr (M::kCount == 4) {
-    move(kSize);
-    move(bytes - 2 * kSize);
-  } else if constexpr (M::kCount == 0) {
+  if constexpr (M::kCount >= 3) move(kSize);
+  if constexpr (M::kCount == 4) move(2 * kSize);
+  if constexpr (M::kCount == 0) {
     int64_t done = bytes < 6 * kSize ? kSize : kSize - (uintptr_t(target) % kSize & -Unit);
     for (; done + 2 * kSize < bytes; done += 2 * kSize) {
       move(done);

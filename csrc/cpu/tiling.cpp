@@ -35,6 +35,14 @@ int regrouped_operand(const Plan& plan) {
   return -1;
 }
 
+// With the gaps between elements, as far as they share cache lines.
+int64_t bytes_reached(const Plan& plan) {
+  int64_t bytes = 0;
+  for (int i = 0; i < plan.operand_count; ++i)
+    bytes += lesser(plan.span(i), plan.numel() * kCacheLine);
+  return bytes;
+}
+
 // Then one gathered tile serves many, and the others are read and written in order.
 bool repeats_rows(const Plan& plan, int operand, int64_t area) {
   return plan.operand[operand].stride[1] == 0 && plan.size[1] >= kMostRepeats &&
@@ -45,7 +53,9 @@ bool repeats_rows(const Plan& plan, int operand, int64_t area) {
 
 // Across follows operand 0, and down follows the leader.
 Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
-    : plan_(plan), outgrows_cache_(outgrows_cache(plan)) {
+    : plan_(plan),
+      outgrows_cache_(outgrows_cache(plan)),
+      prefetches_(outgrows_cache_ || bytes_reached(plan) >= kPrefetchingBytes) {
   for (int i = 0; i < plan.operand_count; ++i) widest_ = std::max(widest_, plan.operand[i].bytes);
   std::fill_n(extent_, plan.ndim, 1);
 
@@ -66,10 +76,11 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
     const bool is_small = interleaved || across_.length <= kFewColumns;
     extend_down(is_small ? area : large_area, transposed, /*is_transposed=*/true);
   } else {
-    const int64_t area = is_buffered ? small_area : large_area;
-    if (const int regrouped = regrouped_operand(plan); regrouped >= 0) {
+    const int regrouped = regrouped_operand(plan);
+    const int64_t area = is_buffered && regrouped < 0 ? small_area : large_area;
+    if (regrouped >= 0) {
       leader = regrouped;
-      const int64_t width = std::min<int64_t>(kRegroupedRowBytes / plan.operand[0].bytes, area / 4);
+      const int64_t width = kRegroupedRowBytes / plan.operand[0].bytes;
       extend_across(width / 2, std::max(width, plan.size[0]), next_in_memory(plan, leader, 1));
     } else {
       extend_across(0, area, -1);
@@ -77,6 +88,7 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
     extend_down(area, leader, /*is_transposed=*/false);
   }
 
+  first_.short_row = greater(kShortRow, outgrows_cache_ ? kShortStreamedRowBytes / widest_ : 0);
   static_assert(kMostJoinedTiles * kTileBytes <= kTransposedTileBytes);
   for (int d = 0; d < plan.ndim; ++d) count_ *= ceil_div(plan_.size[d], extent_[d]);
   for (int i = 0; i < plan.operand_count; ++i) {
@@ -87,8 +99,7 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
     patch.down = axis(down_, i, tables_[i][1]);
     tile_bytes_ += across_.length * down_.length * patch.bytes;
   }
-  for (int i = 0; i < plan.operand_count && outgrows_cache_; ++i)
-    first_.patch[i].spans = find_spans(i);
+  for (int i = 0; i < plan.operand_count && prefetches_; ++i) first_.patch[i].spans = find_spans(i);
 }
 
 // Null if there are too many to list.
@@ -117,7 +128,7 @@ void Tiling::group_repeats(int threads) {
   for (int i = 1; i < plan_.operand_count; ++i) {
     const Patch& patch = first_.patch[i];
     const bool is_quick = patch.across.steps_by(0) || patch.has_dense_rows();
-    if (is_quick && across_.length >= kShortRow) continue;
+    if (is_quick && across_.length >= first_.short_row) continue;
     for (int d = down_.end; d < plan_.ndim; ++d) {
       if (plan_.operand[i].stride[d] != 0) continue;
       const int64_t groups = ceil_div(plan_.size[d], most);
@@ -164,7 +175,7 @@ bool Tiling::suits_streams(int first, int end) const {
         p.across.stride > p.bytes && p.across.stride <= kMostStreamedStep * p.bytes;
     return is_in_place(p) || (is_stepped && !p.across.offsets);
   };
-  return outgrows_cache_ && down_.length == 1 && across_.length >= kShortRow &&
+  return outgrows_cache_ && down_.length == 1 && across_.length >= first_.short_row &&
          std::all_of(first_.patch, first_.patch + first, is_in_place) &&
          std::all_of(first_.patch + first, first_.patch + end, is_readable);
 }
@@ -176,7 +187,7 @@ void Tiling::take(Side& side, int dim, int64_t limit) {
   int64_t extent = std::max<int64_t>(limit / side.length, 1);
   // Whole cache lines and whole vectors, whatever the element.
   if (extent > kCacheLine) extent -= extent % kCacheLine;
-  if (extent < kEvenCutLength)
+  if (extent < kEvenCutLength || (&side == &down_ && plan_.size[dim] < kEvenCutPieces * extent))
     extent = ceil_div(plan_.size[dim], ceil_div(plan_.size[dim], extent));
   extent_[dim] = plan_.size[dim] * side.length <= limit ? plan_.size[dim] : extent;
   side.length *= extent_[dim];

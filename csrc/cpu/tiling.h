@@ -56,6 +56,7 @@ struct Patch {
 
 struct Tile {
   Patch patch[kMaxOperands];
+  int64_t short_row;  // Rows shorter than this are best packed into one.
 };
 
 class Tiling {
@@ -91,7 +92,7 @@ class Tiling {
       advance(next, position);
       for (int64_t left = repeats - 1; left >= 0; --left) {
         const auto step = [&](int i) { return left ? plan_.operand[i].stride[repeated_] : 0; };
-        for (int i = 0; i < plan_.operand_count && outgrows_cache_; ++i)
+        for (int i = 0; i < plan_.operand_count && prefetches_; ++i)
           tile.patch[i].ahead = step(i) ? step(i) : next.patch[i].data - tile.patch[i].data;
         visit(tile);
         for (int i = 0; i < plan_.operand_count; ++i) tile.patch[i].data += step(i);
@@ -126,7 +127,7 @@ class Tiling {
   void set_shape(Tile& tile, const int64_t* position) const;
 
   Plan plan_;
-  const bool outgrows_cache_;
+  const bool outgrows_cache_, prefetches_;
   Side across_, down_;
   int64_t extent_[kMaxDims];
   int widest_ = 1;

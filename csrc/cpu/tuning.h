@@ -59,9 +59,9 @@ constexpr int kMostJoinedTiles = 4;
 // Past the end of a transposed input's run, more rows or area than this only scatter the reads.
 constexpr int kUnevenRows = 32, kUnevenArea = 2 << 10;
 
-// A dimension cut into pieces shorter than this is cut evenly: a tile prefetches for one of its
-// size.
-constexpr int kEvenCutLength = 32;
+// A tile prefetches for another of its own size. So a dimension is cut evenly if its pieces are
+// shorter than this, or going down, fewer than this.
+constexpr int kEvenCutLength = 32, kEvenCutPieces = 4;
 
 // Setting up a tile, or a strip of a transpose, costs as much as moving about this many elements.
 constexpr int kLeastTileArea = 512;
@@ -94,6 +94,8 @@ constexpr int kColumnGroup = 8;
 
 // Under this many elements, a kernel call per row costs more than packing the rows together.
 constexpr int kShortRow = 128;
+// Past the cache, so does a streamed write per row of fewer bytes than this.
+constexpr int kShortStreamedRowBytes = 512;
 
 // Kernels in two stages pass this many elements at a time through L1.
 constexpr int kStageLength = 512;
@@ -103,6 +105,9 @@ constexpr int kStageLength = 512;
 // Work this large evicts its own output before anyone reads it. Non-temporal stores then save
 // reading each line only to overwrite it.
 constexpr int64_t kStreamingBytes = 32 << 20;
+
+// Tiles prefetch once their operands reach over this much memory. With a third of it, that loses.
+constexpr int64_t kPrefetchingBytes = 24 << 20;
 
 // One core reads memory a third faster from four places at once than from one, since the hardware
 // prefetches for each. Eight gain no more.
