@@ -5,6 +5,7 @@
 #include <ATen/ops/empty_like.h>
 
 #include "binding/backends.h"
+#include "binding/fresh_pages.h"
 #include "binding/shapes.h"
 #include "binding/transfer.h"
 
@@ -125,7 +126,7 @@ Tensor ConvertArguments::new_result(const Tensor& x) const {
   const at::Device place = device.value_or(x.device());
   // Only into pinned memory can a GPU write while the host goes on.
   const bool pinned = non_blocking && x.is_cuda() && place.is_cpu();
-  return with_huge_pages(at::empty_like(
+  return with_few_faults(at::empty_like(
       x, at::TensorOptions(type.value_or(x.scalar_type())).device(place).pinned_memory(pinned),
       format));
 }

@@ -3,11 +3,10 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/empty_strided.h>
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "binding/fresh_pages.h"
 #include "layout/plan.h"
 
 namespace strictops::binding {
@@ -99,22 +98,12 @@ bool broadcasts_to(c10::SymIntArrayRef from, c10::SymIntArrayRef to) {
          });
 }
 
-Tensor with_huge_pages(Tensor fresh) {
-  constexpr uintptr_t kHugePage = 2 << 20;
-  if (!fresh.is_cpu() || fresh.nbytes() < 2 * kHugePage) return fresh;
-  const uintptr_t first = uintptr_t(fresh.const_data_ptr());
-  const uintptr_t begin = ceil_div(first, kHugePage) * kHugePage;
-  const uintptr_t end = (first + fresh.nbytes()) / kHugePage * kHugePage;
-  madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);  // Only advice.
-  return fresh;
-}
-
 Tensor new_result(c10::SymIntArrayRef shape, c10::ArrayRef<Tensor> inputs, at::ScalarType type,
                   at::Device device) {
   const Shape strides = result_strides(shape, inputs);
   if (device.is_cpu()) {
     // Straight to the allocator: the dispatcher would be a tenth of a small call.
-    return with_huge_pages(at::detail::empty_strided_cpu(
+    return with_few_faults(at::detail::empty_strided_cpu(
         c10::asIntArrayRefUnchecked(shape), c10::asIntArrayRefUnchecked(strides), type));
   }
   return at::empty_strided_symint(shape, strides, at::TensorOptions(type).device(device));

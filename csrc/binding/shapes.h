@@ -13,10 +13,6 @@ bool same_shape(c10::SymIntArrayRef a, c10::SymIntArrayRef b);
 Shape broadcast_shape(Name op, c10::ArrayRef<Tensor> inputs);
 bool broadcasts_to(c10::SymIntArrayRef from, c10::SymIntArrayRef to);
 
-// For a tensor that is about to be written whole. The faults of 4 KiB pages can cost more than
-// the op.
-Tensor with_huge_pages(Tensor fresh);
-
 // A new tensor, laid out as torch lays out an elementwise result of these inputs.
 Tensor new_result(c10::SymIntArrayRef shape, c10::ArrayRef<Tensor> inputs, at::ScalarType type,
                   at::Device device);

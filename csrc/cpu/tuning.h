@@ -130,6 +130,12 @@ constexpr int kStreamAheadBytes = 1 << 10;
 // whole tiles with plain stores. The threads are an estimate: only two have been measured.
 constexpr int kComputeBoundCost = 4, kComputeBoundThreads = 4;
 
+// ---- New outputs
+
+// Mapping small pages in one call takes half the time of their faults. From this size on, asking
+// whether they exist costs under a twentieth of the quickest op.
+constexpr int64_t kLeastPopulatedBytes = 512 << 10;
+
 // ---- Transforms
 
 // How many vectors a formula interleaves. More gain nothing with 16 registers.
