@@ -31,8 +31,12 @@ def _groups(results: Sequence[Result]) -> dict[str, list[Result]]:
     return groups
 
 
+def _peers(results: Sequence[Result]) -> list[str]:
+    return list(dict.fromkeys(peer for result in results for peer in result.peer_seconds))
+
+
 def row_table(results: Sequence[Result]) -> str:
-    peers = list(dict.fromkeys(peer for result in results for peer in result.peer_seconds))
+    peers = _peers(results)
     return tabulate(
         [
             [
@@ -51,21 +55,35 @@ def row_table(results: Sequence[Result]) -> str:
     )
 
 
+def _worst(rows: Sequence[Result]) -> str:
+    ratios = [
+        (seconds / row.seconds, row.name, peer)
+        for row in rows
+        for peer, seconds in row.peer_seconds.items()
+    ]
+    if not ratios:
+        return ""
+    ratio, name, peer = min(ratios)
+    return f"{_times(ratio)} of {peer}: {name}"
+
+
 def group_table(results: Sequence[Result]) -> str:
+    peers = _peers(results)
     lines = []
     for group, rows in _groups(results).items():
         shares = [row.share for row in rows if row.share]
-        speedups = [(ratio, row.name) for row in rows if (ratio := row.speedup("torch"))]
+        speedups = [[ratio for row in rows if (ratio := row.speedup(peer))] for peer in peers]
         lines.append(
             [
                 group,
                 len(rows),
                 _percent(statistics.median(shares)) if shares else "",
-                _times(statistics.geometric_mean(r for r, _ in speedups)) if speedups else "",
-                f"{_times(min(speedups)[0])} {min(speedups)[1]}" if speedups else "",
+                *(_times(statistics.geometric_mean(each)) if each else "" for each in speedups),
+                _worst(rows),
             ]
         )
-    headers = ["group", "rows", "median of floor", "vs torch, geometric mean", "worst vs torch"]
+    means = [f"vs {peer}, geometric mean" for peer in peers]
+    headers = ["group", "rows", "median of floor", *means, "worst against any peer"]
     return tabulate(lines, headers, tablefmt="github")
 
 
