@@ -103,10 +103,14 @@ def _median_seconds(
     calls = {name: int(_SAMPLE_SECONDS / sample(run, 1, device)) + 1 for name, run in runs.items()}
     if min(calls.values()) > 1:
         repeats *= _MORE_FOR_SHORT_CALLS
-    rounds = [
-        {name: sample(run, calls[name], device) for name, run in runs.items()}
-        for _ in range(repeats)
-    ]
+
+    def settled_sample(name: str) -> float:
+        # After a peer that uses one thread, the others are asleep and their caches are cold.
+        if calls[name] > 1:
+            seconds_per_call(runs[name], calls[name], device)
+        return sample(runs[name], calls[name], device)
+
+    rounds = [{name: settled_sample(name) for name in runs} for _ in range(repeats)]
     return {name: statistics.median(times[name] for times in rounds) for name in runs}
 
 
