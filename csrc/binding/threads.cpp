@@ -21,8 +21,7 @@ struct alignas(64) Share {
 
 void run_in_shares(int64_t count, int64_t grain, Threads::Body body, void* context) {
   const int64_t threads = at::get_num_threads(), length = ceil_div(count, threads);
-  const int64_t tasks = count / greater<int64_t>(grain, 1);
-  if (threads == 1 || tasks < greater(threads * cpu::kLeastSteppedTasks, cpu::kLeastSharedTasks) ||
+  if (threads == 1 || length / cpu::kLeastSteppedTasks < greater<int64_t>(grain, 1) ||
       at::in_parallel_region()) {
     return at::parallel_for(0, count, grain,
                             [&](int64_t begin, int64_t end) { body(context, begin, end); });

@@ -20,9 +20,6 @@ constexpr int kMismatchCost = 4;
 // the rest in steps, some of which a neighbour that is done may take instead. Where one core was
 // slower, that gained up to a fifth. A share of fewer tasks is too short to repay it.
 constexpr int kShareSteps = 8, kHelpedNeighbours = 3, kLeastSteppedTasks = 16;
-// Less work than this is in its own threads' caches, and a helper lost up to a tenth by fetching
-// it.
-constexpr int64_t kLeastSharedTasks = 256;
 
 // ---- Tiles
 
