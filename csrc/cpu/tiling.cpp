@@ -27,7 +27,11 @@ int regrouped_operand(const Plan& plan) {
     const bool is_short = row_bytes < (stride[0] == 0 ? kCacheLine : kRegroupedBytes);
     const int64_t between =
         std::accumulate(plan.size + 1, plan.size + next, row_bytes, std::multiplies());
-    const bool stays_cached = row_bytes >= kCacheLine && between < kReusedWithinBytes;
+    // A tile in the output's order reads lines of the input if it holds all of a short `next`.
+    const bool fits_tile = between / row_bytes * plan.size[next] <= kMaxTableLength / 2;
+    const int64_t run_bytes = fits_tile ? plan.size[next] * stride[next] : 0;
+    const bool stays_cached =
+        greater(row_bytes, run_bytes) >= kCacheLine && between < kReusedWithinBytes;
     if (is_short && !whole_lines && !stays_cached && stride[1] != 0 && next > 1 &&
         stride[next] < kRegroupedBytes)
       return i;
