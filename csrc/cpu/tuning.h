@@ -129,8 +129,8 @@ constexpr int kComputeBoundCost = 4, kComputeBoundThreads = 4;
 
 // ---- New outputs
 
-// Mapping small pages in one call takes half the time of their faults. From this size on, asking
-// whether they exist costs under a twentieth of the quickest op.
+// From this size on, small pages are mapped in bulk, which takes a third off a cast into new
+// memory. Below it, the system call that asks whether they exist would weigh too much.
 constexpr int64_t kLeastPopulatedBytes = 512 << 10;
 
 // ---- Transforms
