@@ -3,15 +3,12 @@
 
 #include <algorithm>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 #include "cpu/kernels.h"
 #include "cpu/matcher.h"
 #include "cpu/parallel.h"
 #include "cpu/tiling.h"
 #include "cpu/unaligned.h"
+#include "element/intrinsics.h"
 
 namespace strictops::cpu {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cfloat>
 
-#include "cpu/convert_avx2.h"
+#include "cpu/convert_blocks.h"
 #include "element/compare.h"
 
 namespace strictops::cpu {
@@ -21,16 +21,16 @@ constexpr int kCloseBlock = 128;
 template <class X, class Y>
 STRICTOPS_INLINE bool is_clearly_close(const X* x, const Y* y, float rtol, float atol) {
 #ifdef __AVX2__
-  using avx2::Floats, avx2::Ints;
-  const auto size = [](Floats v) { return Floats(Ints(v) & 0x7fffffff); };
+  using namespace simd;
   Ints close = ~Ints{};
 #pragma GCC unroll 4
-  for (int i = 0; i < kCloseBlock; i += avx2::kLanes) {
-    const Floats a = avx2::load_floats(x + i), b = avx2::load_floats(y + i);
-    const Floats allowed = _mm256_fmadd_ps(_mm256_set1_ps(rtol), size(b), _mm256_set1_ps(atol));
-    close &= size(a - b) < _mm256_max_ps(allowed, _mm256_set1_ps(FLT_TRUE_MIN));
+  for (int i = 0; i < kCloseBlock; i += kLanes) {
+    const Floats a = load_floats(x + i), b = load_floats(y + i);
+    const Floats allowed =
+        STRICTOPS_WHOLE(fmadd_ps)(Floats{} + rtol, magnitudes(b), Floats{} + atol);
+    close &= magnitudes(a - b) < STRICTOPS_WHOLE(max_ps)(allowed, Floats{} + FLT_TRUE_MIN);
   }
-  return _mm256_movemask_ps(Floats(close)) == 0xff;
+  return !any_sign(~close);
 #else
   int32_t close = 0;
   for (int i = 0; i < kCloseBlock; ++i) {

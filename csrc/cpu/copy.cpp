@@ -1,5 +1,5 @@
 // The row kernel of each pair of dtypes.
-#include "cpu/convert_avx2.h"
+#include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
 #include "cpu/tuning.h"
 
@@ -59,8 +59,8 @@ constexpr RowKernel::Function row_for(Convert<To, From, M>) {
   if constexpr (std::is_same_v<To, From> && M == Mode::kDefault) {
     return nullptr;
 #ifdef __AVX2__
-  } else if constexpr (M == Mode::kDefault && avx2::kHasShortcut<To, From>) {
-    return avx2::convert_row<To, From, portable_row<To, From, M>()>;
+  } else if constexpr (M == Mode::kDefault && simd::kHasShortcut<To, From>) {
+    return simd::convert_row<To, From, portable_row<To, From, M>()>;
 #endif
   } else {
     return portable_row<To, From, M>();

@@ -95,7 +95,7 @@ void gather_transposing(const Patch from, T* out) {
     for (int k = 0; k < Block::kWidth; ++k)
       column[k] = from.data + from.across[lesser(i + k, from.width - 1)];
     for (int k = 0; k < Block::kWidth && ahead != 0; ++k)
-      prefetch(column[k] + ahead, run * sizeof(T));
+      prefetch<Into::kL2>(column[k] + ahead, run * sizeof(T));
     for (int64_t first = 0; first < from.height; first += run) {
       const int64_t offset = from.down[first];
       next_tile.step();

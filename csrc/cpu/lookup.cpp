@@ -1,7 +1,9 @@
-// Plain loads look entries up in half the time of a gather instruction on Zen 3.
+// Plain loads look entries up in half the time of a gather instruction on Zen 3 and Zen 5.
 #include "cpu/lookup.h"
 
-#include "cpu/convert_avx2.h"
+#include <array>
+
+#include "cpu/convert_blocks.h"
 #include "cpu/prefetch.h"
 #include "cpu/unaligned.h"
 #include "element/math/core/tabulated.h"
@@ -10,21 +12,23 @@ namespace strictops::cpu {
 namespace {
 
 // Loads are the limit, so indices are read two at a time.
-STRICTOPS_INLINE void read_indices(const uint16_t* in, uint32_t (&indices)[8]) {
+template <int Count>
+STRICTOPS_INLINE std::array<uint32_t, Count> read_indices(const uint16_t* in) {
+  std::array<uint32_t, Count> indices;
   STRICTOPS_UNROLL
-  for (int k = 0; k < 8; k += 2) {
+  for (int k = 0; k < Count; k += 2) {
     uint32_t both = load<uint32_t>(in + k);
     asm("" : "+r"(both));  // Or the compiler would split the load again.
     indices[k] = both & 0xffff;
     indices[k + 1] = both >> 16;
   }
+  return indices;
 }
 
 using Eight = uint16_t __attribute__((vector_size(16)));
 
 STRICTOPS_INLINE Eight eight_results(const uint16_t* table, const uint16_t* in) {
-  uint32_t indices[8];
-  read_indices(in, indices);
+  const auto indices = read_indices<8>(in);
   Eight results = {table[indices[0]]};
   STRICTOPS_UNROLL
   for (int k = 1; k < 8; ++k) results[k] = table[indices[k]];
@@ -43,37 +47,40 @@ STRICTOPS_INLINE T product_of(double slope, T gradient) {
 
 #ifdef __AVX2__
 
-using avx2::Floats;
-using avx2::Ints;
-using avx2::kBlock;
-using avx2::kLanes;
+using namespace simd;
 
-STRICTOPS_INLINE Ints eight_slopes(const uint32_t* table, const uint16_t* in) {
-  uint32_t indices[8];
-  read_indices(in, indices);
-  const auto four = [&](const uint32_t* at) {
-    __m128i slopes = _mm_cvtsi32_si128(table[at[0]]);
-    slopes = _mm_insert_epi32(slopes, table[at[1]], 1);
-    slopes = _mm_insert_epi32(slopes, table[at[2]], 2);
-    return _mm_insert_epi32(slopes, table[at[3]], 3);
-  };
-  return Ints(_mm256_set_m128i(four(indices + 4), four(indices)));
+// The entries at the next `Count` indices, as one vector.
+template <int Count, class Entry>
+STRICTOPS_INLINE auto entries(const Entry* table, const uint16_t* in) {
+  if constexpr (Count * sizeof(Entry) > 32) {
+    return join(entries<Count / 2>(table, in), entries<Count / 2>(table, in + Count / 2));
+  } else if constexpr (Count * sizeof(Entry) > 16) {
+    return _mm256_set_m128i(entries<Count / 2>(table, in + Count / 2),
+                            entries<Count / 2>(table, in));
+  } else if constexpr (sizeof(Entry) == 8) {
+    const auto at = read_indices<2>(in);
+    return __m128i(__m128d{table[at[0]], table[at[1]]});
+  } else {
+    const auto at = read_indices<4>(in);
+    __m128i four = _mm_cvtsi32_si128(table[at[0]]);
+    four = _mm_insert_epi32(four, table[at[1]], 1);
+    four = _mm_insert_epi32(four, table[at[2]], 2);
+    return _mm_insert_epi32(four, table[at[3]], 3);
+  }
 }
 
 // The steps of Slope::times().
 template <class T>
 STRICTOPS_NOINLINE void any_slope_block(T* out, const uint16_t* in, const T* gradient,
                                         const uint32_t* table) {
-  constexpr float kNaN = __builtin_bit_cast(float, Format<float>::kNaN);
   Floats products[4];
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k) {
-    const Ints slopes = eight_slopes(table, in + k * kLanes);
+    const Ints slopes = Ints(entries<kLanes>(table, in + k * kLanes));
     const Floats p = Floats((slopes << 29 >> 1) + int32_t(Format<float>::kOne));
-    const Floats product = avx2::load_floats(gradient + k * kLanes) * p * Floats(slopes & ~7) * p;
-    products[k] = product == product ? product : kNaN;
+    products[k] = with_one_nan(load_floats(gradient + k * kLanes) * p * Floats(slopes & ~7) * p);
   }
-  avx2::store_floats(out, products);
+  store_floats(out, products);
 }
 
 // Nearly always each slope is a plain float, and no product is a NaN.
@@ -84,35 +91,29 @@ STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
   Ints unusual = {};
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k) {
-    const Ints slopes = eight_slopes(table, in + k * kLanes);
-    products[k] = avx2::load_floats(gradient + k * kLanes) * Floats(slopes);
+    const Ints slopes = Ints(entries<kLanes>(table, in + k * kLanes));
+    products[k] = load_floats(gradient + k * kLanes) * Floats(slopes);
     unusual |= slopes;
-    if (k % 2) unusual |= Ints(_mm256_cmp_ps(products[k - 1], products[k], _CMP_UNORD_Q));
+    if (k % 2) unusual |= either_is_nan(products[k - 1], products[k]);
   }
-  if (!_mm256_testz_si256(__m256i(unusual), _mm256_set1_epi32(7))) [[unlikely]]
+  if (any_bits(unusual, 7)) [[unlikely]]
     return any_slope_block(out, in, gradient, table);
-  avx2::store_floats(out, products);
+  store_floats(out, products);
 }
 
 template <class T>
 STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
                                   const double* table) {
-  constexpr float kNaN = __builtin_bit_cast(float, Format<float>::kNaN);
   Floats products[4];
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k) {
-    uint32_t indices[8];
-    read_indices(in + k * kLanes, indices);
-    const Floats gradients = avx2::load_floats(gradient + k * kLanes);
-    const auto four = [&](const uint32_t* at, __m128 factors) {
-      const avx2::Doubles slopes = {table[at[0]], table[at[1]], table[at[2]], table[at[3]]};
-      return _mm256_cvtpd_ps(slopes * _mm256_cvtps_pd(factors));
-    };
-    const Floats product = _mm256_set_m128(four(indices + 4, _mm256_extractf128_ps(gradients, 1)),
-                                           four(indices, _mm256_castps256_ps128(gradients)));
-    products[k] = product == product ? product : kNaN;
+    const Floats gradients = load_floats(gradient + k * kLanes);
+    const Doubles low = Doubles(entries<kLanes / 2>(table, in + k * kLanes));
+    const Doubles high = Doubles(entries<kLanes / 2>(table, in + k * kLanes + kLanes / 2));
+    products[k] =
+        with_one_nan(to_floats(low * low_doubles(gradients), high * high_doubles(gradients)));
   }
-  avx2::store_floats(out, products);
+  store_floats(out, products);
 }
 
 #else

@@ -3,7 +3,7 @@
 #include <new>
 
 #include "cpu/close_row.h"
-#include "cpu/convert_avx2.h"
+#include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
 #include "cpu/tuning.h"
 
@@ -59,14 +59,14 @@ __attribute__((noinline)) void match_row(void* output, const void* const* in, in
   // A compiler narrows each answer by itself, at twice the cost of packing whole masks.
   if constexpr (sizeof(typename Op::X) >= 4) {
     using Lane = std::make_signed_t<BitsOf<typename Op::X>>;
-    for (; i + avx2::kBlock <= n; i += avx2::kBlock) {
-      Lane masks[avx2::kBlock];
+    for (; i + simd::kBlock <= n; i += simd::kBlock) {
+      Lane masks[simd::kBlock];
 #pragma GCC unroll 8
-      for (int k = 0; k < avx2::kBlock; ++k) masks[k] = answer(op, x, y, i + k) ? -1 : 0;
-      avx2::store_masks(out + i, masks);
+      for (int k = 0; k < simd::kBlock; ++k) masks[k] = answer(op, x, y, i + k) ? -1 : 0;
+      simd::store_masks(out + i, masks);
     }
 #pragma GCC unroll 1
-    for (int k = 0; k < (n & (avx2::kBlock - 1)); ++k) out[i + k] = answer(op, x, y, i + k);
+    for (int k = 0; k < (n & (simd::kBlock - 1)); ++k) out[i + k] = answer(op, x, y, i + k);
     return;
   }
 #endif

@@ -6,9 +6,19 @@
 
 namespace strictops::cpu {
 
+// As __builtin_prefetch names them. On Zen 5, a line that stops in L2 costs a second request, and
+// a third of the speed within the cache. So that is only for more lines than L1 holds.
+enum class Into { kL2 = 2, kL1 = 3 };
+
+template <Into Level = Into::kL1>
+STRICTOPS_INLINE void prefetch_line(const char* at) {
+  __builtin_prefetch(at, 0, int(Level));
+}
+
+template <Into Level = Into::kL1>
 STRICTOPS_INLINE void prefetch(const char* from, int64_t bytes) {
   for (int64_t at = -int64_t(uintptr_t(from) % kCacheLine); at < bytes; at += kCacheLine)
-    __builtin_prefetch(from + at, 0, 2);
+    prefetch_line<Level>(from + at);
 }
 
 // For a loop that reads `Count` elements a step.
@@ -16,7 +26,7 @@ template <int Count, class T>
 STRICTOPS_INLINE void prefetch_stream(const T* from) {
   STRICTOPS_UNROLL
   for (int at = 0; at < Count * int(sizeof(T)); at += kCacheLine)
-    __builtin_prefetch(reinterpret_cast<const char*>(from) + kStreamAheadBytes + at, 0, 2);
+    prefetch_line(reinterpret_cast<const char*>(from) + kKernelAheadBytes + at);
 }
 
 }  // namespace strictops::cpu

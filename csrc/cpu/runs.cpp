@@ -88,7 +88,7 @@ void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   visit_moves(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, height, [=](const char* source, char* target) {
-      if (ahead != 0 && size < kVector) __builtin_prefetch(source + ahead, 0, 2);
+      if (ahead != 0 && size < kVector) prefetch_line(source + ahead);
       if (ahead != 0 && size == kVector) prefetch(source + ahead, bytes);
       cover<M, 1>(target, bytes, [=](int64_t at) { copy_bytes<size>(target + at, source + at); });
     });
@@ -102,7 +102,7 @@ void fill_runs(const Patch& from, const Patch& to, int64_t width) {
   visit_moves(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, 1, [=](const char* source, char* target) {
-      if (ahead != 0) __builtin_prefetch(source + ahead, 0, 2);
+      if (ahead != 0) prefetch_line(source + ahead);
       const Vector values = Vector{} + load<T>(source);
       cover<M, sizeof(T)>(target, bytes, [&](int64_t at) {
         if constexpr (size == kVector) return store(target + at, values);

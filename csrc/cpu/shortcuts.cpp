@@ -1,6 +1,6 @@
 #include "cpu/shortcuts.h"
 
-#include "cpu/convert_avx2.h"
+#include "cpu/convert_blocks.h"
 #include "element/math/rows.h"
 
 namespace strictops::cpu {
@@ -9,22 +9,22 @@ namespace strictops::cpu {
 
 namespace {
 
-using namespace avx2;
+using namespace simd;
 
 // These round in float32 on the way. The tests try every input, which alone shows that it does no
 // harm: another order of the same operations may be wrong for a few.
 namespace formulas {
 
-STRICTOPS_INLINE Floats size(Floats x) { return Floats(Ints(x) & 0x7fffffff); }
-
-STRICTOPS_INLINE Floats rint(Floats x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
+STRICTOPS_INLINE Floats rint(Floats x) { return round_to_whole(x); }
 STRICTOPS_INLINE Floats cube_derivative(Floats x) { return 3.f * x * x; }
 STRICTOPS_INLINE Floats sigmoid_output_derivative(Floats x) { return x * (1.f - x); }
-STRICTOPS_INLINE Floats hardtanh_derivative(Floats x) { return size(x) <= 1.f ? 1.f : Floats{}; }
-STRICTOPS_INLINE Floats softsign(Floats x) { return x / (1.f + size(x)); }
+STRICTOPS_INLINE Floats hardtanh_derivative(Floats x) {
+  return magnitudes(x) <= 1.f ? 1.f : Floats{};
+}
+STRICTOPS_INLINE Floats softsign(Floats x) { return x / (1.f + magnitudes(x)); }
 
 STRICTOPS_INLINE Floats softsign_derivative(Floats x) {
-  const Floats inverse = 1.f / (1.f + size(x));
+  const Floats inverse = 1.f / (1.f + magnitudes(x));
   return inverse * inverse;
 }
 
@@ -33,7 +33,7 @@ STRICTOPS_INLINE Floats hardsigmoid_steep(Floats x) {
 }
 
 STRICTOPS_INLINE Floats hardsigmoid_steep_derivative(Floats x) {
-  return size(x) <= 2.5f ? 0.2f : Floats{};
+  return magnitudes(x) <= 2.5f ? 0.2f : Floats{};
 }
 
 }  // namespace formulas
@@ -54,13 +54,12 @@ struct Affine {
 
   // Adding −0 leaves any product as it is.
   explicit Affine(const TransformCall& call)
-      : a(_mm256_set1_pd(call.a)), b(_mm256_set1_pd(Order == 0 ? call.b : -0.0)) {}
+      : a(STRICTOPS_WHOLE(set1_pd)(call.a)),
+        b(STRICTOPS_WHOLE(set1_pd)(Order == 0 ? call.b : -0.0)) {}
 
   STRICTOPS_INLINE Floats operator()(Floats x) const {
-    const auto four = [&](__m128 half) {
-      return _mm256_cvtpd_ps(_mm256_fmadd_pd(_mm256_cvtps_pd(half), a, b));
-    };
-    return _mm256_set_m128(four(_mm256_extractf128_ps(x, 1)), four(_mm256_castps256_ps128(x)));
+    return to_floats(STRICTOPS_WHOLE(fmadd_pd)(low_doubles(x), a, b),
+                     STRICTOPS_WHOLE(fmadd_pd)(high_doubles(x), a, b));
   }
 };
 
@@ -79,9 +78,9 @@ void row(void* output, const void* const* inputs, int64_t n, const void* state) 
     STRICTOPS_UNROLL
     for (int k = 0; k < 4; ++k) {
       results[k] = f(load_floats(argument + i + k * kLanes));
-      nans |= Ints(_mm256_cmp_ps(load_floats(in + i + k * kLanes), results[k], _CMP_UNORD_Q));
+      nans |= either_is_nan(load_floats(in + i + k * kLanes), results[k]);
     }
-    if (_mm256_movemask_ps(Floats(nans)) != 0) [[unlikely]]
+    if (any_sign(nans)) [[unlikely]]
       return false;
     store_floats(out + i, results);
     return true;

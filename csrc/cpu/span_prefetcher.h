@@ -1,6 +1,7 @@
 // For layouts whose next tile lies in too many short pieces for the hardware to see it coming.
 #pragma once
 
+#include "cpu/prefetch.h"
 #include "cpu/tiling.h"
 
 namespace strictops::cpu {
@@ -18,7 +19,7 @@ class SpanPrefetcher {
 
   STRICTOPS_INLINE void step() {
     for (int64_t n = lesser(share_, left_); n > 0; --n, --left_) {
-      __builtin_prefetch(next_ + *start_ + line_ * kCacheLine, 0, 2);
+      prefetch_line(next_ + *start_ + line_ * kCacheLine);
       if (++line_ == lines_) line_ = 0, ++start_;
     }
   }

@@ -1,11 +1,8 @@
 // Writes memory without first reading it into the cache.
 #pragma once
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 #include "cpu/tuning.h"
+#include "element/intrinsics.h"
 #include "element/portable.h"
 
 namespace strictops::cpu {
@@ -57,7 +54,9 @@ class Streamer {
   }
 
   static void write_line(char* to, const char* from) {
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+    _mm512_stream_si512(reinterpret_cast<__m512i*>(to), _mm512_loadu_si512(from));
+#elif defined(__AVX2__)
     for (int at = 0; at < kCacheLine; at += 32) {
       _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at),
                           _mm256_loadu_si256(reinterpret_cast<const __m256i_u*>(from + at)));

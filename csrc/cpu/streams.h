@@ -15,9 +15,9 @@ inline int64_t piece_length(const Tiling& tiling, const RowKernel& kernel) {
 template <int Inputs, class Visit>
 void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first,
                      const RowKernel& kernel, Visit visit) {
-  constexpr int kCount = kStreams / Inputs;
+  constexpr int kCount = greater(kStreams / Inputs, 1);
   const int64_t each = (end - begin) / kCount;
-  int64_t positions[kCount][kMaxDims], strides[Inputs];
+  int64_t positions[kCount][kMaxDims], strides[Inputs], gaps[Inputs], turns[Inputs];
   alignas(kCacheLine) char gathered[Inputs][kLongPieceBytes];
   Tile tiles[kCount];
   for (int s = 0; s < kCount; ++s) tiles[s] = tiling.seek(begin + s * each, positions[s]);
@@ -25,6 +25,9 @@ void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first
   for (int k = 0; k < Inputs; ++k) {
     const Patch& input = tiles[0].patch[first + k];
     strides[k] = input.across.stride;
+    gaps[k] = tiling.gap_after_row(first + k);
+    // From this column on, what lies ahead is in the next row.
+    turns[k] = gaps[k] == 0 ? INT64_MAX : tiling.row_length() - kStreamAheadBytes / strides[k];
     if (!input.has_dense_rows()) length = piece_length(tiling, kernel) / kSteppedPieceDivisor;
   }
   const int64_t prefetched = kernel.prefetches ? 0 : length;
@@ -41,10 +44,11 @@ void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first
           const int bytes = tiles[s].patch[first + k].bytes;
           const char* from = tiles[s].patch[first + k].data + i * strides[k];
           const bool is_dense = strides[k] == bytes;
-          const int64_t asked = (is_dense ? prefetched : length) * strides[k];
+          const bool has_turned = positions[s][0] + i >= turns[k];
+          const int64_t asked = (is_dense && !has_turned ? prefetched : length) * strides[k];
+          const char* ahead = from + kStreamAheadBytes + (has_turned ? gaps[k] : 0);
 #pragma GCC unroll 1
-          for (int64_t at = 0; at < asked; at += kCacheLine)
-            __builtin_prefetch(from + kStreamAheadBytes + at, 0, 2);
+          for (int64_t at = 0; at < asked; at += kCacheLine) prefetch_line(ahead + at);
           in[k] = is_dense ? from : gathered[k];
           if (!is_dense) gather_row(from, strides[k], bytes, n, gathered[k]);
         }

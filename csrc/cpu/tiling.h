@@ -72,6 +72,12 @@ class Tiling {
 
   int64_t count() const { return count_; }
   int64_t tile_width() const { return across_.length; }
+  int64_t row_length() const { return plan_.size[0]; }
+  // From the end of one of an operand's rows to the start of the next.
+  int64_t gap_after_row(int operand) const {
+    const int64_t* stride = plan_.operand[operand].stride;
+    return plan_.ndim > 1 ? stride[1] - plan_.size[0] * stride[0] : 0;
+  }
   // The bytes of the widest operand's element.
   int widest() const { return widest_; }
   // How many tiles make it worth waking a thread, for work `cost` times slower than a copy.

@@ -161,7 +161,9 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
     const KeyClamp clamp = clamp_of(call, kernels, formula);
     return run({is_gradient ? clamp_gradient_row : clamp_row, &clamp});
   }
-  const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements;
+  const RowKernel::Function quick = shortcut_row(call);
+  const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements &&
+                            !(quick && kShortcutBeatsOwnTable);
   if (repays_table && !is_gradient)
     return run(lookup(lookup_row, own_table(formula, threads).get()));
   if (repays_table && kernels.unrounded_gradients) {
@@ -174,7 +176,6 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
                           : lookup(lookup_row, table_for<uint16_t>(call, kernels));
   }
   const Shortcut shortcut{call, general};
-  const RowKernel::Function quick = shortcut_row(call);
   run(quick ? lookup(quick, &shortcut) : general);
 }
 

@@ -4,10 +4,7 @@
 
 #include <utility>
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
+#include "element/intrinsics.h"
 #include "element/portable.h"
 
 namespace strictops::cpu {

@@ -7,6 +7,13 @@ namespace strictops::cpu {
 
 constexpr int kCacheLine = 64;
 
+// The AVX-512 kernels are tuned on a Zen 5, and the others on a Zen 3.
+#ifdef __AVX512F__
+constexpr bool kIsAvx512 = true;
+#else
+constexpr bool kIsAvx512 = false;
+#endif
+
 // ---- Threads
 
 // Waking a thread takes a few microseconds, in which one core moves about this many bytes.
@@ -106,9 +113,9 @@ constexpr int64_t kStreamingBytes = 32 << 20;
 // Tiles prefetch once their operands reach over this much memory. With a third of it, that loses.
 constexpr int64_t kPrefetchingBytes = 24 << 20;
 
-// One core reads memory a third faster from four places at once than from one, since the hardware
-// prefetches for each. Eight gain no more.
-constexpr int kStreams = 4;
+// A Zen 3 core reads memory a third faster from four places at once than from one, since the
+// hardware prefetches for each. Eight gain no more. A Zen 5 core is a sixth faster from one.
+constexpr int kStreams = kIsAvx512 ? 1 : 4;
 
 // Such work goes in pieces this small, so that loads and stores stay in flight together. With
 // 2 KiB the streams gain nothing, and with 256 bytes the calls cost too much.
@@ -121,7 +128,9 @@ constexpr int kLongPieceBytes = 1 << 10;
 constexpr int kMostStreamedStep = 4, kSteppedPieceDivisor = 2;
 
 // How far a stream prefetches. It must name every line: every other one halves the speed.
-constexpr int kStreamAheadBytes = 1 << 10;
+constexpr int kStreamAheadBytes = kIsAvx512 ? 4 << 10 : 1 << 10;
+// The same for a kernel, which does not know where its row ends, and wastes this much there.
+constexpr int kKernelAheadBytes = kIsAvx512 ? 2 << 10 : 1 << 10;
 
 // Up to this many threads, a kernel this costly leaves the memory idle, and is a tenth faster on
 // whole tiles with plain stores. The threads are an estimate: only two have been measured.
@@ -144,6 +153,8 @@ constexpr int kFloatVectors = 2, kDoubleVectors = 1;  // Each fma is a call, so 
 
 // From here on, a 16-bit function with parameters fills a table of its 65,536 results first.
 constexpr int64_t kOwnTableElements = 1 << 19;
+// But for `affine` in 16 lanes, which is a third faster than its lookups. In 8 it is no faster.
+constexpr bool kShortcutBeatsOwnTable = kIsAvx512;
 
 // ---- Counts and packed bits
 

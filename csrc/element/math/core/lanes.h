@@ -3,19 +3,9 @@
 // A formula is one long chain of dependent operations. Interleaving K of them hides the latency.
 #pragma once
 
-#if defined(__AVX2__)
-// GCC 12 warns about its own AVX-512 intrinsics.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <immintrin.h>
-#pragma GCC diagnostic pop
-#endif
-
 #include <utility>
 
+#include "element/intrinsics.h"
 #include "element/math/core/scalar.h"
 
 namespace strictops::math {

@@ -1,41 +1,27 @@
 // Shortcuts for the default conversions, through the packing and float16 instructions that
-// compilers do not find. A block of 32 elements is loaded as int32 or float32 lanes, and stored
-// from those. A block with a value that the lanes cannot carry goes to the portable definition
-// instead.
+// compilers do not find. A block of elements is loaded as four registers of int32 or float32 lanes,
+// and stored from those. A block with a value that the lanes cannot carry goes to the portable
+// definition instead.
 #pragma once
 
 #ifdef __AVX2__
 
-#include <immintrin.h>
-
 #include "cpu/elementwise.h"
 #include "cpu/prefetch.h"
-#include "cpu/unaligned.h"
+#include "cpu/simd.h"
 
-namespace strictops::cpu::avx2 {
-
-typedef int32_t Ints __attribute__((vector_size(32)));
-typedef uint32_t Words __attribute__((vector_size(32)));
-typedef uint64_t Longs __attribute__((vector_size(32)));
-typedef float Floats __attribute__((vector_size(32)));
-typedef double Doubles __attribute__((vector_size(32)));
-
-constexpr int kLanes = 8, kBlock = 32;
-
-// Eight elements of one or two bytes, in the low bytes of a half vector.
-template <class T>
-STRICTOPS_INLINE __m128i load_narrow(const T* from) {
-  if constexpr (sizeof(T) == 1) return _mm_loadl_epi64(reinterpret_cast<const __m128i_u*>(from));
-  return load<__m128i>(from);
-}
+namespace strictops::cpu::simd {
 
 template <class T>
 STRICTOPS_INLINE Ints widen(const T* from) {
-  const __m128i x = load_narrow(from);
-  if constexpr (std::is_signed_v<T>) {
-    return Ints(sizeof(T) == 1 ? _mm256_cvtepi8_epi32(x) : _mm256_cvtepi16_epi32(x));
+  constexpr bool kSigned = std::is_signed_v<T>;
+  if constexpr (sizeof(T) == 1) {
+    const __m128i x = load_bytes(from);
+    return Ints(kSigned ? STRICTOPS_WHOLE(cvtepi8_epi32)(x) : STRICTOPS_WHOLE(cvtepu8_epi32)(x));
+  } else {
+    const Half x = load<Half>(from);
+    return Ints(kSigned ? STRICTOPS_WHOLE(cvtepi16_epi32)(x) : STRICTOPS_WHOLE(cvtepu16_epi32)(x));
   }
-  return Ints(sizeof(T) == 1 ? _mm256_cvtepu8_epi32(x) : _mm256_cvtepu16_epi32(x));
 }
 
 // The loads and `truncate` set a sign bit in `lost` for a value that they cannot carry.
@@ -43,18 +29,18 @@ STRICTOPS_INLINE Ints widen(const T* from) {
 template <class From>
 STRICTOPS_INLINE Ints load_integers(const From* from, Ints& lost) {
   if constexpr (kIsBool<From>) {
-    return Ints(_mm256_min_epi32(__m256i(widen(from)), _mm256_set1_epi32(1)));
+    return lesser(widen(from), Ints{} + 1);
   } else if constexpr (sizeof(From) < 4) {
     return widen(from);
   } else if constexpr (sizeof(From) == 4) {
     if constexpr (std::is_unsigned_v<From>) lost |= load<Ints>(from);
     return load<Ints>(from);
   } else {
-    const __m256 a = load<__m256>(from), b = load<__m256>(from + 4);
-    const Ints low = Ints(_mm256_shuffle_ps(a, b, 0x88)),
-               high = Ints(_mm256_shuffle_ps(a, b, 0xdd));
+    const Floats a = load<Floats>(from), b = load<Floats>(from + kLanes / 2);
+    const Ints low = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0x88));
+    const Ints high = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0xdd));
     lost |= std::is_signed_v<From> ? high != low >> 31 : (high != 0) | low;
-    return Ints(_mm256_permute4x64_epi64(__m256i(low), 0xd8));
+    return order_pairs(Whole(low));
   }
 }
 
@@ -62,37 +48,34 @@ STRICTOPS_INLINE Ints load_integers(const From* from, Ints& lost) {
 template <class From>
 STRICTOPS_INLINE Floats load_floats(const From* from) {
   if constexpr (std::is_same_v<From, double>) {
-    const auto half = [](const double* four) {
-      return _mm256_cvtpd_ps(Doubles(detail::round_to_odd<38>(load<Longs>(four))));
-    };
-    return _mm256_set_m128(half(from + 4), half(from));
+    return to_floats(Doubles(detail::round_to_odd<38>(load<Longs>(from))),
+                     Doubles(detail::round_to_odd<38>(load<Longs>(from + kLanes / 2))));
   } else if constexpr (std::is_same_v<From, float>) {
     return load<Floats>(from);
   } else if constexpr (std::is_same_v<From, BFloat16>) {
     return Floats(widen(from) << 16);
   } else if constexpr (std::is_same_v<From, Float16>) {
-    return _mm256_cvtph_ps(load_narrow(from));
-  } else if constexpr (std::is_same_v<From, Float8E5M2>) {
-    return _mm256_cvtph_ps(_mm_unpacklo_epi8(_mm_setzero_si128(), load_narrow(from)));
+    return STRICTOPS_WHOLE(cvtph_ps)(load<Half>(from));
   } else {
+    typedef uint16_t Shorts __attribute__((vector_size(sizeof(Half))));
+    const Shorts bits = Shorts(STRICTOPS_HALF(cvtepi8_epi16)(load_bytes(from)));
+    if constexpr (std::is_same_v<From, Float8E5M2>)
+      return STRICTOPS_WHOLE(cvtph_ps)(Half(bits << 8));
     // With a 0 before its exponent, it is a float16 of 1/256 the value. A NaN carries into that 0.
-    const __m128i shifted = _mm_slli_epi16(_mm_cvtepi8_epi16(load_narrow(from)), 7);
-    const __m128i finite = _mm_andnot_si128(_mm_set1_epi16(0x4000), shifted);
-    const __m128i carry =
-        _mm_and_si128(_mm_add_epi16(finite, _mm_set1_epi16(0x80)), _mm_set1_epi16(0x4000));
-    return _mm256_cvtph_ps(_mm_or_si128(finite, carry)) * 256.f;
+    const Shorts finite = bits << 7 & 0xbfff;
+    return STRICTOPS_WHOLE(cvtph_ps)(Half(finite | ((finite + 0x80) & 0x4000))) * 256.f;
   }
 }
 
 // The same for a double in half the operations, for a format with less range than float32: its low
 // word becomes one sticky bit.
 STRICTOPS_INLINE Floats load_sticky(const double* from) {
-  const auto half = [](const double* four) {
-    const __m256i capped =
-        _mm256_min_epu32(load<__m256i>(four), _mm256_set1_epi64x(1 - (1LL << 32)));
-    return _mm256_cvtpd_ps(Doubles(_mm256_sllv_epi32(capped, _mm256_set1_epi64x(29))));
+  const auto half = [](const double* first) {
+    const Whole capped =
+        STRICTOPS_WHOLE(min_epu32)(load<Whole>(first), Whole{} + (1 - (1LL << 32)));
+    return Doubles(STRICTOPS_WHOLE(sllv_epi32)(capped, Whole{} + 29));
   };
-  return _mm256_set_m128(half(from + 4), half(from));
+  return to_floats(half(from), half(from + kLanes / 2));
 }
 
 // The instructions give the least int32 for NaN and for anything out of range.
@@ -100,21 +83,21 @@ template <class From>
 STRICTOPS_INLINE Ints truncate(const From* from, Ints& lost) {
   Ints whole;
   if constexpr (std::is_same_v<From, double>) {
-    whole = Ints(_mm256_set_m128i(_mm256_cvttpd_epi32(load<Doubles>(from + 4)),
-                                  _mm256_cvttpd_epi32(load<Doubles>(from))));
+    whole = join(STRICTOPS_WHOLE(cvttpd_epi32)(load<Doubles>(from)),
+                 STRICTOPS_WHOLE(cvttpd_epi32)(load<Doubles>(from + kLanes / 2)));
   } else {
-    whole = Ints(_mm256_cvttps_epi32(load_floats(from)));
+    whole = Ints(STRICTOPS_WHOLE(cvttps_epi32)(load_floats(from)));
   }
-  lost |= Ints(_mm256_abs_epi32(__m256i(whole)));
+  lost |= Ints(STRICTOPS_WHOLE(abs_epi32)(Whole(whole)));
   return whole;
 }
 
 template <bool Signed>
-STRICTOPS_INLINE __m256i pack_bytes(const Ints (&lanes)[4]) {
-  const __m256i a = _mm256_packs_epi32(__m256i(lanes[0]), __m256i(lanes[1]));
-  const __m256i b = _mm256_packs_epi32(__m256i(lanes[2]), __m256i(lanes[3]));
-  return _mm256_permutevar8x32_epi32(Signed ? _mm256_packs_epi16(a, b) : _mm256_packus_epi16(a, b),
-                                     _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+STRICTOPS_INLINE Ints pack_bytes(const Ints (&lanes)[4]) {
+  const Whole a = STRICTOPS_WHOLE(packs_epi32)(Whole(lanes[0]), Whole(lanes[1]));
+  const Whole b = STRICTOPS_WHOLE(packs_epi32)(Whole(lanes[2]), Whole(lanes[3]));
+  return order_quads(Signed ? STRICTOPS_WHOLE(packs_epi16)(a, b)
+                            : STRICTOPS_WHOLE(packus_epi16)(a, b));
 }
 
 // Clamps to To's range.
@@ -126,21 +109,19 @@ STRICTOPS_INLINE void store_integers(To* to, const Ints (&lanes)[4]) {
   } else if constexpr (sizeof(To) == 2) {
     STRICTOPS_UNROLL
     for (int k = 0; k < 4; k += 2) {
-      const __m256i a = __m256i(lanes[k]), b = __m256i(lanes[k + 1]);
-      store(to + k * kLanes,
-            _mm256_permute4x64_epi64(kSigned ? _mm256_packs_epi32(a, b) : _mm256_packus_epi32(a, b),
-                                     0xd8));
+      const Whole a = Whole(lanes[k]), b = Whole(lanes[k + 1]);
+      store(to + k * kLanes, order_pairs(kSigned ? STRICTOPS_WHOLE(packs_epi32)(a, b)
+                                                 : STRICTOPS_WHOLE(packus_epi32)(a, b)));
     }
   } else {
     STRICTOPS_UNROLL
     for (int k = 0; k < 4; ++k, to += kLanes) {
-      const __m256i x =
-          kSigned ? __m256i(lanes[k]) : _mm256_max_epi32(__m256i(lanes[k]), _mm256_setzero_si256());
+      const Ints x = kSigned ? lanes[k] : greater(lanes[k], Ints{});
       if constexpr (sizeof(To) == 4) {
         store(to, x);
       } else {
-        store(to, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(x)));
-        store(to + 4, _mm256_cvtepi32_epi64(_mm256_extracti128_si256(x, 1)));
+        store(to, STRICTOPS_WHOLE(cvtepi32_epi64)(low_half(x)));
+        store(to + kLanes / 2, STRICTOPS_WHOLE(cvtepi32_epi64)(high_half(x)));
       }
     }
   }
@@ -149,13 +130,14 @@ STRICTOPS_INLINE void store_integers(To* to, const Ints (&lanes)[4]) {
 // Writes a byte, 1 or 0, for each lane of all ones or all zeros.
 template <class Lane>
 STRICTOPS_INLINE void store_masks(uint8_t* to, const Lane (&masks)[kBlock]) {
-  const auto eight = [&](int k) {
+  const auto quarter = [&](int k) {
     const Lane* first = masks + k * kLanes;
     if constexpr (sizeof(Lane) == 4) return load<Ints>(first);
-    return Ints(_mm256_permute4x64_epi64(
-        _mm256_packs_epi32(load<__m256i>(first), load<__m256i>(first + 4)), 0xd8));
+    return order_pairs(
+        STRICTOPS_WHOLE(packs_epi32)(load<Whole>(first), load<Whole>(first + kLanes / 2)));
   };
-  store(to, _mm256_abs_epi8(pack_bytes<true>({eight(0), eight(1), eight(2), eight(3)})));
+  const Ints bytes = pack_bytes<true>({quarter(0), quarter(1), quarter(2), quarter(3)});
+  store(to, STRICTOPS_WHOLE(abs_epi8)(Whole(bytes)));
 }
 
 // The steps of narrow_from_float(), for lanes that hold no NaN. An 8-bit result is sign-extended.
@@ -173,9 +155,13 @@ STRICTOPS_INLINE Ints narrow(Floats x) {
     const float anchor = detail::power_of_two<float>(1 - Out::kBias + kShift);
     const Ints subnormal = Ints(Floats(magnitude) + anchor) - bit_cast<int32_t>(anchor);
     const Ints rounded = Ints(magnitude) < (128 - Out::kBias) << 23 ? subnormal : normal;
-    return Ints(_mm256_min_epi32(__m256i(rounded), _mm256_set1_epi32(Out::kTop))) |
-           ((Ints(x) >> 31) << 7);
+    return lesser(rounded, Ints{} + int32_t(Out::kTop)) | ((Ints(x) >> 31) << 7);
   }
+}
+
+// store_floats() turns it into the one NaN of any format but the 8-bit ones.
+STRICTOPS_INLINE Floats with_one_nan(Floats x) {
+  return x == x ? x : __builtin_bit_cast(float, Format<float>::kNaN);
 }
 
 template <class To>
@@ -189,12 +175,12 @@ STRICTOPS_INLINE void store_floats(To* to, const Floats (&lanes)[4]) {
     STRICTOPS_UNROLL
     for (int k = 0; k < 4; ++k, to += kLanes) {
       if constexpr (sizeof(To) == 2) {
-        store(to, _mm256_cvtps_ph(lanes[k], _MM_FROUND_TO_NEAREST_INT));
+        store(to, STRICTOPS_WHOLE(cvtps_ph)(lanes[k], _MM_FROUND_TO_NEAREST_INT));
       } else if constexpr (sizeof(To) == 4) {
         store(to, lanes[k]);
       } else {
-        store(to, _mm256_cvtps_pd(_mm256_castps256_ps128(lanes[k])));
-        store(to + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(lanes[k], 1)));
+        store(to, low_doubles(lanes[k]));
+        store(to + kLanes / 2, high_doubles(lanes[k]));
       }
     }
   }
@@ -218,17 +204,24 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
       } else {
         lanes[k] = load_floats(from);
       }
-      if (k % 2) lost |= Ints(_mm256_cmp_ps(lanes[k - 1], lanes[k], _CMP_UNORD_Q));
+      if (k % 2) lost |= either_is_nan(lanes[k - 1], lanes[k]);
     } else {
       const Ints whole = load_integers(from, lost);
-      lanes[k] = _mm256_cvtepi32_ps(__m256i(whole));
+      lanes[k] = __builtin_convertvector(whole, Floats);
       // Past 2^24 that has rounded. The other formats overflow there anyway.
       if constexpr (sizeof(From) >= 4 && (sizeof(To) == 8 || std::is_same_v<To, BFloat16>))
         sizes |= Words(whole) + (1 << 24);
     }
   }
   lost |= -Ints(sizes >> 25);
-  if (__builtin_expect(_mm256_movemask_ps(Floats(lost)) != 0, false)) return false;
+  if (__builtin_expect(any_sign(lost), false)) {
+    if constexpr (!kIsFloating<From> || !kIsFloating<To> || sizeof(To) == 1) {
+      return false;
+    } else {
+      STRICTOPS_UNROLL
+      for (Floats& x : lanes) x = with_one_nan(x);
+    }
+  }
   if constexpr (kIsInteger<To>) {
     store_integers(to, lanes);
   } else {
@@ -251,13 +244,13 @@ STRICTOPS_INLINE bool convert_block(BFloat16* to, const double* from) {
   Ints doubts = {}, rounded[4];
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k) {
-    const Floats x = _mm256_set_m128(_mm256_cvtpd_ps(load<Doubles>(from + k * kLanes + 4)),
-                                     _mm256_cvtpd_ps(load<Doubles>(from + k * kLanes)));
+    const double* first = from + k * kLanes;
+    const Floats x = to_floats(load<Doubles>(first), load<Doubles>(first + kLanes / 2));
     const Words raised = Words(x) + 0x8000;
     doubts |= (raised << 16 == 0) | (x != x);
     rounded[k] = Ints(raised >> 16);
   }
-  if (_mm256_movemask_ps(Floats(doubts)) != 0) [[unlikely]]
+  if (any_sign(doubts)) [[unlikely]]
     return convert_block<BFloat16, double>(to, from);
   store_integers(reinterpret_cast<uint16_t*>(to), rounded);
   return true;
@@ -266,7 +259,7 @@ STRICTOPS_INLINE bool convert_block(BFloat16* to, const double* from) {
 // Not for the pairs that compile to a few instructions as they are.
 template <class To, class From>
 constexpr bool kHasShortcut = [] {
-  if (kIsBool<To>) return sizeof(From) >= 4;
+  if (kIsBool<To>) return sizeof(From) >= 4 && !kIsAvx512;  // It packs answers in mask registers.
   if (kIsInteger<To>) {
     const bool clamps_and_widens =
         std::is_signed_v<From> && std::is_unsigned_v<To> && sizeof(To) >= 4 * sizeof(From);
@@ -305,6 +298,6 @@ void convert_row(void* out, const void* const* in, int64_t n, const void*) {
   });
 }
 
-}  // namespace strictops::cpu::avx2
+}  // namespace strictops::cpu::simd
 
 #endif
