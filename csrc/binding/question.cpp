@@ -163,11 +163,12 @@ Question ask_logical(bool if_one, bool if_both, const Tensor& x, const c10::IVal
   const Tensor& other = y.toTensor();
   if (is_host_scalar(other)) return given(x, is_true(number_in(other), other));
   if (is_host_scalar(x)) return given(other, is_true(number_in(x), x));
+  const KeyRange x_range = true_values(x);
   return {{.kind = Kind::kLogical,
            .x = dtype(x),
            .y = dtype(other),
-           .x_range = true_values(x),
-           .y_range = true_values(other),
+           .x_range = x_range,
+           .y_range = dtype(other) == dtype(x) ? x_range : true_values(other),
            .if_one = if_one,
            .if_both = if_both},
           {x, other}};

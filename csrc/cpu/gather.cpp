@@ -24,7 +24,7 @@ void visit_element(int bytes, F&& f) {
 // and shuffles, or with 0 where that would not gain.
 template <class T, class F>
 STRICTOPS_INLINE void visit_step(int64_t stride, F f) {
-  if constexpr (sizeof(T) < 8) {
+  if constexpr (sizeof(T) < 8 || (sizeof(T) == 8 && kIsAvx512)) {
     if (stride == 2 * sizeof(T)) return f(std::integral_constant<int, 2>{});
     if (stride == 3 * sizeof(T)) return f(std::integral_constant<int, 3>{});
     if (stride == 4 * sizeof(T)) return f(std::integral_constant<int, 4>{});
@@ -77,14 +77,25 @@ void gather_interleaving(const Patch from, T* __restrict out) {
   }
 }
 
+// How many elements of a column lie in the bytes that a block reads from it.
+int64_t rows_per_block(const Patch& from) {
+  return lesser(from.down.even_for(from.height),
+                (kSquareBytes - from.bytes) / from.down.stride + 1);
+}
+
 // The last block of each side steps back and redoes some elements, so there is no edge case. In a
-// patch narrower than a block, each row spills into the next, which is written after it.
-template <class Block, class T>
+// patch narrower than a block, each row spills into the next, which is written after it. A block
+// that is not `Full` drops the rows that it reads between and after the patch's.
+template <class Block, bool Full, class T>
 void gather_transposing(const Patch from, T* out) {
   const int64_t pitch = from.width * sizeof(T), run = from.down.even_for(from.height);
+  const int64_t stride = Full ? sizeof(T) : from.down.stride;
+  const int64_t rows = Full ? Block::kHeight : rows_per_block(from);
+  uint32_t wanted = 0;
+  for (int j = 0; j < rows; ++j) wanted |= 1 << (j * stride / sizeof(T));
   // Many columns that are evenly far apart are asked for within the tile, and others a tile ahead.
-  const bool is_wide =
-      from.width > 2 * kColumnsAhead && !from.across.offsets && from.across.stride >= kCacheLine;
+  const bool is_wide = Full && from.width > 2 * kColumnsAhead && !from.across.offsets &&
+                       from.across.stride >= kCacheLine;
   int64_t ahead = from.spans ? 0 : from.ahead;
   if (is_wide) ahead = greater(Block::kWidth, kColumnsAhead) * from.across.stride;
   const int64_t strips = ceil_div<int64_t>(from.width, Block::kWidth) * ceil_div(from.height, run);
@@ -95,17 +106,28 @@ void gather_transposing(const Patch from, T* out) {
     for (int k = 0; k < Block::kWidth; ++k)
       column[k] = from.data + from.across[lesser(i + k, from.width - 1)];
     for (int k = 0; k < Block::kWidth && ahead != 0; ++k)
-      prefetch<Into::kL2>(column[k] + ahead, run * sizeof(T));
+      prefetch<Into::kL2>(column[k] + ahead, run * stride);
     for (int64_t first = 0; first < from.height; first += run) {
       const int64_t offset = from.down[first];
       next_tile.step();
-      for (int64_t next_j = 0; next_j < run; next_j += Block::kHeight) {
-        const int64_t j = lesser(next_j, run - Block::kHeight);
-        Block::move(column, offset + j * sizeof(T),
-                    reinterpret_cast<char*>(out + (first + j) * from.width + i), pitch);
+      for (int64_t next_j = 0; next_j < run; next_j += rows) {
+        const int64_t j = lesser(next_j, run - rows);
+        Block::move(column, offset + j * stride,
+                    reinterpret_cast<char*>(out + (first + j) * from.width + i), pitch,
+                    Full ? ~0u : wanted);
       }
     }
   }
+}
+
+// In the widest blocks that fit.
+template <bool Full, class T, int Squares = kSquaresPerVector<T>>
+void gather_in_blocks(const Patch& from, T* out) {
+  using Block = TransposeBlock<T, Squares>;
+  if constexpr (Squares > 1) {
+    if (from.width < Block::kWidth) return gather_in_blocks<Full, T, Squares / 2>(from, out);
+  }
+  gather_transposing<Block, Full>(from, out);
 }
 
 constexpr int kRowsPerStep = kPrefetchStep / kColumnGroup;
@@ -155,21 +177,26 @@ void gather_rows(const Patch from, T* __restrict out) {
 template <class T>
 void gather_elements(const Patch& from, T* out) {
   if constexpr (sizeof(T) <= 8) {
-    using Wide = TransposeBlock<T, kSquaresPerVector>;
-    using Square = TransposeBlock<T, 1>;
+    using Wide = TransposeBlock<T, lesser(kSquaresPerVector<T>, 2)>;
     if (from.down.stride == sizeof(T) &&
-        from.down.even_for(from.height) >=
-            greater(Square::kHeight, kLeastStripArea / Wide::kWidth)) {
-      if (from.width >= Wide::kWidth) return gather_transposing<Wide>(from, out);
-      if (from.width >= 5) return gather_transposing<Square>(from, out);
+        from.down.even_for(from.height) >= greater(Wide::kHeight, kLeastStripArea / Wide::kWidth)) {
+      if (from.width >= lesser(Wide::kWidth, 5)) return gather_in_blocks<true>(from, out);
       if (from.width == 2) return gather_interleaving<T, 2>(from, out);
       if (from.width == 3) return gather_interleaving<T, 3>(from, out);
       if (from.width == 4) return gather_interleaving<T, 4>(from, out);
     }
   }
   const bool is_close = !from.across.offsets && from.across.stride < kCloseColumnBytes;
-  if (is_close && from.across.stride > 0 && from.width > kColumnGroup) {
-    if (from.width * sizeof(T) < kCacheLine) return gather_stepped<T, 0>(from, out);
+  const bool is_stepped = is_close && from.across.stride > 0 && from.width > kColumnGroup;
+  const bool is_long = from.width * sizeof(T) >= kCacheLine;
+  if constexpr (sizeof(T) <= kLargestSparseElement) {
+    const bool has_vector_step = is_stepped && is_long && from.across.stride <= 4 * from.bytes;
+    if (!has_vector_step && from.down.stride > 0 && from.width * from.bytes >= kSquareBytes &&
+        rows_per_block(from) > from.bytes && from.can_read_past(kSquareBytes))
+      return gather_in_blocks<false>(from, out);
+  }
+  if (is_stepped && !is_long) return gather_stepped<T, 0>(from, out);
+  if (is_stepped) {
     return visit_step<T>(from.across.stride,
                          [&](auto step) { gather_stepped<T, step>(from, out); });
   }

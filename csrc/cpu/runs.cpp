@@ -7,8 +7,7 @@
 namespace strictops::cpu {
 namespace {
 
-constexpr int kVector = 32;
-typedef char Bytes __attribute__((vector_size(kVector)));
+typedef char Bytes __attribute__((vector_size(kCopyVector)));
 
 // How a run is covered: `Count` moves of `Size` bytes, or with a count of 0, a loop of them.
 template <int Size, int Count>
@@ -16,15 +15,15 @@ struct Moves {
   static constexpr int kSize = Size, kCount = Count;
 };
 
-template <int Size = kVector, class F>
+template <int Widest, int Size = Widest, class F>
 STRICTOPS_INLINE void visit_moves(int64_t bytes, F f) {
-  if constexpr (Size == kVector) {
+  if constexpr (Size == Widest) {
     if (bytes > 4 * Size) return f(Moves<Size, 0>{});
     if (bytes > 3 * Size) return f(Moves<Size, 4>{});
     if (bytes > 2 * Size) return f(Moves<Size, 3>{});
   }
   if constexpr (Size > 1) {
-    if (bytes < Size) return visit_moves<Size / 2>(bytes, f);
+    if (bytes < Size) return visit_moves<Widest, Size / 2>(bytes, f);
   }
   f(Moves<Size, 2>{});
 }
@@ -32,7 +31,7 @@ STRICTOPS_INLINE void visit_moves(int64_t bytes, F f) {
 // As a vector, 32 bytes move at once. memcpy would split them, and memmove would be a call.
 template <int Size>
 STRICTOPS_INLINE void copy_bytes(char* to, const char* from) {
-  if constexpr (Size == kVector) return store(to, load<Bytes>(from));
+  if constexpr (Size == kCopyVector) return store(to, load<Bytes>(from));
   std::memmove(to, from, Size);
 }
 
@@ -85,11 +84,16 @@ STRICTOPS_INLINE void for_each_run(const Patch from, const Patch to, int64_t wid
 void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   const int64_t height = width == from.width ? lesser(from.joined_rows(), to.joined_rows()) : 1;
   const int64_t bytes = width * height * from.bytes, ahead = from.ahead;
-  visit_moves(bytes, [&]<class M>(M) {
+  if (ahead == 0 && bytes >= kLeastMemmoveBytes) {
+    return for_each_run(from, to, width, height, [=](const char* source, char* target) {
+      std::memmove(target, source, bytes);
+    });
+  }
+  visit_moves<kCopyVector>(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, height, [=](const char* source, char* target) {
-      if (ahead != 0 && size < kVector) prefetch_line(source + ahead);
-      if (ahead != 0 && size == kVector) prefetch(source + ahead, bytes);
+      if (ahead != 0 && size < kCopyVector) prefetch_line(source + ahead);
+      if (ahead != 0 && size == kCopyVector) prefetch(source + ahead, bytes);
       cover<M, 1>(target, bytes, [=](int64_t at) { copy_bytes<size>(target + at, source + at); });
     });
   });
@@ -97,15 +101,15 @@ void copy_runs(const Patch& from, const Patch& to, int64_t width) {
 
 template <class T>
 void fill_runs(const Patch& from, const Patch& to, int64_t width) {
-  typedef T Vector __attribute__((vector_size(kVector)));
+  typedef T Vector __attribute__((vector_size(kFillVector)));
   const int64_t bytes = width * sizeof(T), ahead = from.ahead;
-  visit_moves(bytes, [&]<class M>(M) {
+  visit_moves<kFillVector>(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, 1, [=](const char* source, char* target) {
       if (ahead != 0) prefetch_line(source + ahead);
       const Vector values = Vector{} + load<T>(source);
       cover<M, sizeof(T)>(target, bytes, [&](int64_t at) {
-        if constexpr (size == kVector) return store(target + at, values);
+        if constexpr (size == kFillVector) return store(target + at, values);
         std::memcpy(target + at, &values, size);
       });
     });

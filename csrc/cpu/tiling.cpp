@@ -57,9 +57,7 @@ bool repeats_rows(const Plan& plan, int operand, int64_t area) {
 
 // Across follows operand 0, and down follows the leader.
 Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
-    : plan_(plan),
-      outgrows_cache_(outgrows_cache(plan)),
-      prefetches_(outgrows_cache_ || bytes_reached(plan) >= kPrefetchingBytes) {
+    : plan_(plan), outgrows_cache_(outgrows_cache(plan)) {
   for (int i = 0; i < plan.operand_count; ++i) widest_ = std::max(widest_, plan.operand[i].bytes);
   std::fill_n(extent_, plan.ndim, 1);
 
@@ -72,9 +70,11 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
     const int64_t block = plan.size[0] * plan.size[crossing];
     const bool joins = interleaved && block <= kMostJoinedTiles * small_area;
     const int64_t area = joins ? std::max(block, small_area) : small_area;
-    const int64_t width =
-        interleaved ? area / plan.size[crossing]
-                    : std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
+    const int64_t usual_width =
+        std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
+    const int64_t width = interleaved
+                              ? area / plan.size[crossing]
+                              : std::max(usual_width, kLeastTransposedArea / plan.size[crossing]);
     extend_across(width / 2, width, crossing);
     if (!interleaved) band_ = std::min(band_, kTilesPerBand * extent_[across_.end - 1]);
     const bool is_small = interleaved || across_.length <= kFewColumns;
@@ -98,12 +98,20 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
   for (int i = 0; i < plan.operand_count; ++i) {
     Patch& patch = first_.patch[i];
     patch.data = plan.operand[i].data;
+    patch.end = patch.data + plan.span(i);
     patch.bytes = plan.operand[i].bytes;
     patch.across = axis(across_, i, tables_[i][0]);
     patch.down = axis(down_, i, tables_[i][1]);
     tile_bytes_ += across_.length * down_.length * patch.bytes;
   }
-  for (int i = 0; i < plan.operand_count && prefetches_; ++i) first_.patch[i].spans = find_spans(i);
+  const int64_t reached = bytes_reached(plan);
+  for (int i = 0; i < plan.operand_count; ++i) {
+    Patch& patch = first_.patch[i];
+    const bool is_gathered = patch.across.stride > patch.bytes;
+    prefetches_[i] =
+        outgrows_cache_ || reached >= (is_gathered ? kPrefetchingGatheredBytes : kPrefetchingBytes);
+    if (prefetches_[i]) patch.spans = find_spans(i);
+  }
 }
 
 // Null if there are too many to list.

@@ -15,7 +15,14 @@ inline int64_t bytes_per_element(const Plan& plan) {
 }
 
 inline bool outgrows_cache(const Plan& plan) {
-  return plan.numel() >= kStreamingBytes / bytes_per_element(plan);
+  if (plan.numel() < kStreamingBytes / bytes_per_element(plan)) return false;
+  // A broadcast operand takes less room than its elements.
+  int64_t bytes = 0;
+  for (int i = 0; i < plan.operand_count; ++i) {
+    const int64_t elements = lesser(plan.numel(), kStreamingBytes);
+    bytes += lesser(plan.span(i), elements * plan.operand[i].bytes);
+  }
+  return bytes >= kStreamingBytes;
 }
 
 // Byte offsets along one side of a tile. A side may run through several short dimensions.
@@ -43,6 +50,7 @@ struct Patch {
   Axis across, down;
   int64_t ahead = 0;  // From here to the next tile's patch, if that is worth prefetching.
   const Spans* spans = nullptr;
+  const char* end = nullptr;  // Of the whole operand.
 
   char* row(int64_t j) const { return data + down[j]; }
   bool has_dense_rows() const { return across.steps_by(bytes); }
@@ -51,6 +59,10 @@ struct Patch {
   }
   // How many dense rows at a time follow each other with no gap.
   int64_t joined_rows() const { return down.stride == width * bytes ? down.even_for(height) : 1; }
+  // Whether this many bytes from the start of each element are still within the operand.
+  bool can_read_past(int count) const {
+    return end - (row(height - 1) + across[width - 1]) >= count;
+  }
   bool is_aligned() const { return (uintptr_t(data) & (bytes - 1)) == 0; }
 };
 
@@ -98,8 +110,10 @@ class Tiling {
       advance(next, position);
       for (int64_t left = repeats - 1; left >= 0; --left) {
         const auto step = [&](int i) { return left ? plan_.operand[i].stride[repeated_] : 0; };
-        for (int i = 0; i < plan_.operand_count && prefetches_; ++i)
+        for (int i = 0; i < plan_.operand_count; ++i) {
+          if (!prefetches_[i]) continue;
           tile.patch[i].ahead = step(i) ? step(i) : next.patch[i].data - tile.patch[i].data;
+        }
         visit(tile);
         for (int i = 0; i < plan_.operand_count; ++i) tile.patch[i].data += step(i);
       }
@@ -133,7 +147,8 @@ class Tiling {
   void set_shape(Tile& tile, const int64_t* position) const;
 
   Plan plan_;
-  const bool outgrows_cache_, prefetches_;
+  const bool outgrows_cache_;
+  bool prefetches_[kMaxOperands];
   Side across_, down_;
   int64_t extent_[kMaxDims];
   int widest_ = 1;

@@ -70,6 +70,12 @@ constexpr int kEvenCutLength = 32, kEvenCutPieces = 4;
 // Setting up a tile, or a strip of a transpose, costs as much as moving about this many elements.
 constexpr int kLeastTileArea = 512;
 constexpr int kLeastStripArea = 64;
+// A transposed tile of only a few rows is widened to this.
+constexpr int kLeastTransposedArea = 1 << 10;
+
+// Transposing in registers and dropping the rows that lie in gaps doubles the speed for elements of
+// one byte, and gains a third for two. It must keep more rows than an element has bytes.
+constexpr int kLargestSparseElement = 2;
 
 // An input that is gathered for one tile serves up to this many along a dimension that repeats it.
 // Fewer where the threads would have too few groups to share evenly.
@@ -93,6 +99,10 @@ constexpr int kLeastRaggedRowBytes = 1 << 10;
 constexpr int kMaxTableLength = 512;
 // Within such a table, runs of this many elements are still moved whole.
 constexpr int kLeastRun = 3;
+// The widest move within a run. A copy's loads are seldom aligned, and gain nothing from 64 bytes.
+constexpr int kCopyVector = 32, kFillVector = kIsAvx512 ? 64 : 32;
+// Within the cache, Zen 5's string move beats any loop from here on, by up to a half.
+constexpr int64_t kLeastMemmoveBytes = kIsAvx512 ? 2 << 10 : INT64_MAX;
 // Other gathers read this many columns side by side: their pointers fit in registers.
 constexpr int kColumnGroup = 8;
 
@@ -112,6 +122,8 @@ constexpr int64_t kStreamingBytes = 32 << 20;
 
 // Tiles prefetch once their operands reach over this much memory. With a third of it, that loses.
 constexpr int64_t kPrefetchingBytes = 24 << 20;
+// But not on Zen 5 for elements that must be gathered, where it gains up to 3×.
+constexpr int64_t kPrefetchingGatheredBytes = kIsAvx512 ? 7 << 20 : kPrefetchingBytes;
 
 // A Zen 3 core reads memory a third faster from four places at once than from one, since the
 // hardware prefetches for each. Eight gain no more. A Zen 5 core is a sixth faster from one.

@@ -1,4 +1,4 @@
-"""From 32 MiB on, the CPU loops read several streams at once and write around the cache."""
+"""From 32 MiB on, the CPU loops read ahead in streams and write around the cache."""
 
 import pytest
 import torch
@@ -100,6 +100,9 @@ LAYOUTS = [
     ((90, 8, 7, 64, 17), (7616, 761600, 1, 7, 448)),
     ((1000, 2, 8, 3, 157, 2), (15072, 157, 314, 2512, 1, 7536)),
     ((361, 129, 31, 2, 3), (93, 67146, 3, 33573, 1)),
+    # Short columns with a step, of which a transposed block keeps some rows.
+    ((2511, 7, 16, 16), (336, 3, 21, 843696)),
+    ((8, 36001, 31), (1, 8, 288008)),
     # Long rows with a step.
     ((8_900_001,), (2,)),
     ((3, 1_500_001), (4_500_100, 3)),
