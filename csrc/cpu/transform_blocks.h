@@ -61,7 +61,12 @@ template <class T, class Vector>
 STRICTOPS_INLINE void store_result(T* to, const T* input, Vector y) {
   constexpr T kNaN = __builtin_bit_cast(T, Format<T>::kNaN);
   Vector x = load<Vector>(input);
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX512F__)
+  if constexpr (sizeof(T) == 4)
+    y = _mm512_mask_mov_ps(y, _mm512_cmp_ps_mask(x, y, _CMP_UNORD_Q), _mm512_set1_ps(kNaN));
+  else
+    y = _mm512_mask_mov_pd(y, _mm512_cmp_pd_mask(x, y, _CMP_UNORD_Q), _mm512_set1_pd(kNaN));
+#elif defined(__AVX2__)
   if constexpr (sizeof(T) == 4)
     y = _mm256_blendv_ps(y, _mm256_set1_ps(kNaN), _mm256_cmp_ps(x, y, _CMP_UNORD_Q));
   else

@@ -25,7 +25,6 @@ constexpr int kWidth = 2;
 
 using Doubles = double __attribute__((vector_size(8 * kWidth)));
 using Words = uint64_t __attribute__((vector_size(8 * kWidth)));
-using Flags = decltype(Doubles{} < Doubles{});
 
 #if defined(__AVX2__)
 STRICTOPS_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) {
@@ -46,11 +45,36 @@ STRICTOPS_INLINE Doubles max(Doubles a, Doubles b) { return a > b ? a : b; }
 STRICTOPS_INLINE Doubles splat(double x) { return Doubles{x, x}; }
 #endif
 
-// `any` and `select` read the top bit of each flag.
+#if defined(__AVX512F__)
+// A bit for each lane. Vector extensions would spread each answer over its lane, and collect it
+// again to use it.
+using Flags = __mmask8;
+#define STRICTOPS_COMPARISON(name, op, predicate) \
+  STRICTOPS_INLINE Flags name(Doubles a, Doubles b) { return _mm512_cmp_pd_mask(a, b, predicate); }
+STRICTOPS_INLINE Flags equal(Words a, Words b) {
+  return _mm512_cmpeq_epi64_mask(__m512i(a), __m512i(b));
+}
+STRICTOPS_INLINE Flags signs(Doubles x) { return _mm512_movepi64_mask(__m512i(x)); }
+#else
+// Only the top bit of each lane counts.
+using Flags = decltype(Doubles{} < Doubles{});
+#define STRICTOPS_COMPARISON(name, op, predicate) \
+  STRICTOPS_INLINE Flags name(Doubles a, Doubles b) { return a op b; }
+STRICTOPS_INLINE Flags equal(Words a, Words b) { return a == b; }
+STRICTOPS_INLINE Flags signs(Doubles x) { return Flags(x); }
+#endif
+STRICTOPS_COMPARISON(below, <, _CMP_LT_OQ)
+STRICTOPS_COMPARISON(at_most, <=, _CMP_LE_OQ)
+STRICTOPS_COMPARISON(equal, ==, _CMP_EQ_OQ)
+STRICTOPS_COMPARISON(unequal, !=, _CMP_NEQ_UQ)
+#undef STRICTOPS_COMPARISON
+
 #if defined(__AVX512F__)
 STRICTOPS_INLINE Doubles rint(Doubles x) { return _mm512_roundscale_pd(x, _MM_FROUND_NO_EXC); }
-STRICTOPS_INLINE bool any(Flags m) { return _mm512_movepi64_mask(__m512i(m)) != 0; }
-STRICTOPS_INLINE Doubles select(Flags m, Doubles a, Doubles b) { return m < 0 ? a : b; }
+STRICTOPS_INLINE bool any(Flags m) { return m != 0; }
+STRICTOPS_INLINE Doubles select(Flags m, Doubles a, Doubles b) {
+  return _mm512_mask_blend_pd(m, b, a);
+}
 #elif defined(__AVX2__)
 STRICTOPS_INLINE Doubles rint(Doubles x) { return _mm256_round_pd(x, _MM_FROUND_NO_EXC); }
 STRICTOPS_INLINE bool any(Flags m) { return _mm256_movemask_pd(Doubles(m)) != 0; }
@@ -79,19 +103,26 @@ struct LaneSet<std::integer_sequence<int, I...>> {
     return {{(a.part[I] op b.part[I])...}};                                        \
   }
 
+#define STRICTOPS_TEST(Operand, op, name)                                        \
+  friend STRICTOPS_INLINE Mask operator op(const Operand& a, const Operand& b) { \
+    return {{native::name(a.part[I], b.part[I])...}};                            \
+  }
+
   struct Mask {
     native::Flags part[K];
 
     friend STRICTOPS_INLINE Mask operator&&(const Mask& a, const Mask& b) {
-      return {{(a.part[I] & b.part[I])...}};
+      return {{native::Flags(a.part[I] & b.part[I])...}};
     }
     friend STRICTOPS_INLINE Mask operator||(const Mask& a, const Mask& b) {
-      return {{(a.part[I] | b.part[I])...}};
+      return {{native::Flags(a.part[I] | b.part[I])...}};
     }
     friend STRICTOPS_INLINE Mask operator!=(const Mask& a, const Mask& b) {
-      return {{(a.part[I] ^ b.part[I])...}};
+      return {{native::Flags(a.part[I] ^ b.part[I])...}};
     }
-    friend STRICTOPS_INLINE Mask operator!(const Mask& a) { return {{~a.part[I]...}}; }
+    friend STRICTOPS_INLINE Mask operator!(const Mask& a) {
+      return {{native::Flags(~a.part[I])...}};
+    }
     friend STRICTOPS_INLINE bool any(const Mask& m) { return native::any((m.part[I] | ...)); }
     friend STRICTOPS_INLINE bool all(const Mask& m) { return !native::any(~(m.part[I] & ...)); }
     friend STRICTOPS_INLINE Values select(const Mask& m, const Values& a, const Values& b) {
@@ -110,8 +141,8 @@ struct LaneSet<std::integer_sequence<int, I...>> {
     STRICTOPS_EACH(Bits, Bits, &)
     STRICTOPS_EACH(Bits, Bits, |)
     STRICTOPS_EACH(Bits, Bits, ^)
-    STRICTOPS_EACH(Mask, Bits, ==)
-    STRICTOPS_EACH(Mask, Bits, !=)
+    STRICTOPS_TEST(Bits, ==, equal)
+    friend STRICTOPS_INLINE Mask operator!=(const Bits& a, const Bits& b) { return !(a == b); }
     friend STRICTOPS_INLINE Bits operator<<(const Bits& a, int n) {
       return {{(a.part[I] << n)...}};
     }
@@ -134,18 +165,18 @@ struct LaneSet<std::integer_sequence<int, I...>> {
     STRICTOPS_EACH(Values, Values, -)
     STRICTOPS_EACH(Values, Values, *)
     STRICTOPS_EACH(Values, Values, /)
-    STRICTOPS_EACH(Mask, Values, <)
-    STRICTOPS_EACH(Mask, Values, <=)
-    STRICTOPS_EACH(Mask, Values, >)
-    STRICTOPS_EACH(Mask, Values, >=)
-    STRICTOPS_EACH(Mask, Values, ==)
-    STRICTOPS_EACH(Mask, Values, !=)
+    STRICTOPS_TEST(Values, <, below)
+    STRICTOPS_TEST(Values, <=, at_most)
+    STRICTOPS_TEST(Values, ==, equal)
+    STRICTOPS_TEST(Values, !=, unequal)
+    friend STRICTOPS_INLINE Mask operator>(const Values& a, const Values& b) { return b < a; }
+    friend STRICTOPS_INLINE Mask operator>=(const Values& a, const Values& b) { return b <= a; }
     friend STRICTOPS_INLINE Values operator-(const Values& a) { return {{-a.part[I]...}}; }
     friend STRICTOPS_INLINE Bits to_bits(const Values& a) {
       return {{native::Words(a.part[I])...}};
     }
     friend STRICTOPS_INLINE Mask sign_bit(const Values& a) {
-      return {{native::Flags(a.part[I])...}};
+      return {{native::signs(a.part[I])...}};
     }
     friend STRICTOPS_INLINE Values abs(const Values& a) {
       return from_bits(to_bits(a) & ~kSignBit);
@@ -172,6 +203,7 @@ struct LaneSet<std::integer_sequence<int, I...>> {
   };
 
 #undef STRICTOPS_EACH
+#undef STRICTOPS_TEST
 };
 
 template <int K>
