@@ -17,11 +17,17 @@ namespace formulas {
 
 STRICTOPS_INLINE Floats rint(Floats x) { return round_to_whole(x); }
 STRICTOPS_INLINE Floats cube_derivative(Floats x) { return 3.f * x * x; }
-STRICTOPS_INLINE Floats sigmoid_output_derivative(Floats x) { return x * (1.f - x); }
 STRICTOPS_INLINE Floats hardtanh_derivative(Floats x) {
   return magnitudes(x) <= 1.f ? 1.f : Floats{};
 }
 STRICTOPS_INLINE Floats softsign(Floats x) { return x / (1.f + magnitudes(x)); }
+
+// Further out, a bfloat16 would lose the term that breaks a tie. A NaN leaves those to the table.
+template <class T>
+STRICTOPS_INLINE Floats sigmoid_output_derivative(Floats x) {
+  if constexpr (std::is_same_v<T, BFloat16>) x = magnitudes(x) < 0x1p16f ? x : NAN;
+  return x * (1.f - x);
+}
 
 STRICTOPS_INLINE Floats softsign_derivative(Floats x) {
   const Floats inverse = 1.f / (1.f + magnitudes(x));
@@ -104,9 +110,10 @@ RowKernel::Function row_of(math::Row function, int order) {
   X(hardtanh_derivative)
   X(rint)
   X(softsign)
-  // For some bfloat16 inputs these would be wrong.
+  if (function == sigmoid_output_derivative)
+    return row<T, Plain<formulas::sigmoid_output_derivative<T>>>;
+  // For some bfloat16 inputs this would be wrong.
   if constexpr (std::is_same_v<T, Float16>) {
-    X(sigmoid_output_derivative)
     X(softsign_derivative)
   }
 #undef X

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cpu/clamp.h"
+#include "cpu/estimates.h"
 #include "cpu/kernels.h"
 #include "cpu/lookup.h"
 #include "cpu/parallel.h"
@@ -161,7 +162,8 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
     const KeyClamp clamp = clamp_of(call, kernels, formula);
     return run({is_gradient ? clamp_gradient_row : clamp_row, &clamp});
   }
-  const RowKernel::Function quick = shortcut_row(call);
+  RowKernel::Function quick = shortcut_row(call);
+  if (!quick) quick = estimate_row(call);
   const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements &&
                             !(quick && kShortcutBeatsOwnTable);
   if (repays_table && !is_gradient)

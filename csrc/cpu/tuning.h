@@ -168,6 +168,11 @@ constexpr int64_t kOwnTableElements = 1 << 19;
 // But for `affine` in 16 lanes, which is a third faster than its lookups. In 8 it is no faster.
 constexpr bool kShortcutBeatsOwnTable = kIsAvx512;
 
+// How many vectors a float32 estimate interleaves, which gains up to a third over one.
+constexpr int kEstimateVectors = 8;
+// Where it leaves more elements of a block in doubt, the whole block is looked up.
+constexpr int kMostDoubts = 4;
+
 // ---- Counts and packed bits
 
 // Up to this many totals, each thread has a copy of them all on its stack.
