@@ -95,7 +95,7 @@ void gather_transposing(const Patch from, T* out) {
   for (int j = 0; j < rows; ++j) wanted |= 1 << (j * stride / sizeof(T));
   // Many columns that are evenly far apart are asked for within the tile, and others a tile ahead.
   const bool is_wide = Full && from.width > 2 * kColumnsAhead && !from.across.offsets &&
-                       from.across.stride >= kCacheLine;
+                       from.across.stride >= kFarColumnBytes;
   int64_t ahead = from.spans ? 0 : from.ahead;
   if (is_wide) ahead = greater(Block::kWidth, kColumnsAhead) * from.across.stride;
   const int64_t strips = ceil_div<int64_t>(from.width, Block::kWidth) * ceil_div(from.height, run);

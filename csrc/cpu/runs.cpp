@@ -1,6 +1,7 @@
 #include "cpu/runs.h"
 
 #include "cpu/prefetch.h"
+#include "cpu/tiny_rows.h"
 #include "cpu/unaligned.h"
 #include "element/dtype.h"
 
@@ -25,6 +26,7 @@ STRICTOPS_INLINE void visit_moves(int64_t bytes, F f) {
   if constexpr (Size > 1) {
     if (bytes < Size) return visit_moves<Widest, Size / 2>(bytes, f);
   }
+  if (bytes == Size) return f(Moves<Size, 1>{});
   f(Moves<Size, 2>{});
 }
 
@@ -52,32 +54,37 @@ STRICTOPS_INLINE void cover(const char* target, int64_t bytes, Move move) {
     }
     if (done + kSize < bytes) move(done);
   }
-  move(bytes - kSize);
+  if constexpr (M::kCount != 1) move(bytes - kSize);
+}
+
+// Calls visit(source, target) for every `step`-th of `count` places along one side of two patches.
+template <class Visit>
+STRICTOPS_INLINE void along(const char* source, const Axis from, char* target, const Axis to,
+                            int64_t count, int64_t step, Visit visit) {
+  if (to.offsets) {
+    for (int64_t i = 0; i < count; i += step) visit(source + from[i], target + to.offsets[i]);
+  } else if (from.offsets) {
+    for (int64_t i = 0; i < count; i += step, target += step * to.stride)
+      visit(source + from.offsets[i], target);
+  } else {
+#pragma GCC unroll 2
+    for (int64_t left = count / step; left > 0; --left) {
+      visit(source, target);
+      source += step * from.stride, target += step * to.stride;
+    }
+  }
 }
 
 // Calls visit(source, target) for each run, which is `width` elements of `height` rows.
 template <class Visit>
 STRICTOPS_INLINE void for_each_run(const Patch from, const Patch to, int64_t width, int64_t height,
                                    Visit visit) {
-  if (width == from.width && !from.down.offsets && !to.down.offsets) {
-    const char* source = from.data;
-    char* target = to.data;
-#pragma GCC unroll 2
-    for (int64_t left = from.height / height; left > 0; --left) {
-      visit(source, target);
-      source += height * from.down.stride, target += height * to.down.stride;
-    }
-    return;
-  }
-  if (width == from.width) {
-    for (int64_t j = 0; j < from.height; j += height) visit(from.row(j), to.row(j));
-    return;
-  }
-  for (int64_t j = 0; j < from.height; ++j) {
-    const char* source = from.row(j);
-    char* target = to.row(j);
-    for (int64_t i = 0; i < from.width; i += width)
-      visit(source + from.across[i], target + to.across[i]);
+  const bool is_whole_row = width == from.width;
+  const Axis from_side = is_whole_row ? from.down : from.across;
+  const Axis to_side = is_whole_row ? to.down : to.across;
+  for (int64_t j = 0; j < (is_whole_row ? 1 : from.height); ++j) {
+    along(from.row(j), from_side, to.row(j), to_side, is_whole_row ? from.height : from.width,
+          is_whole_row ? height : width, visit);
   }
 }
 
@@ -119,6 +126,7 @@ void fill_runs(const Patch& from, const Patch& to, int64_t width) {
 }  // namespace
 
 bool move_runs(const Patch& from, const Patch& to) {
+  if (shuffle_tiny_rows(from, to)) return true;
   const int64_t width = lesser(from.across.even_for(from.width), to.across.even_for(to.width));
   if (to.across.stride != to.bytes || (width < from.width && width < kLeastRun)) return false;
   if (from.across.stride == from.bytes) {

@@ -6,7 +6,7 @@
 namespace strictops::cpu {
 
 // Returns false, with nothing done, unless `to` lies in runs and `from` lies in runs or repeats
-// an element along them. The two have one shape.
+// an element along them, or has tiny rows. The two have one shape.
 bool move_runs(const Patch& from, const Patch& to);
 
 }  // namespace strictops::cpu

@@ -41,6 +41,8 @@ constexpr int kTransposedRowLength = 256;
 
 // How far a transpose prefetches. It gained a tenth to a third there.
 constexpr int kColumnsAhead = 16;
+// Columns closer than this are asked for a tile ahead instead, which gains a quarter on Zen 5.
+constexpr int kFarColumnBytes = kIsAvx512 ? 512 : kCacheLine;
 
 // A transpose turns back after this many tiles, and so uses up a page while the TLB has it. It
 // gained a fifth at 256 MiB, and a third at ten times that.
@@ -103,6 +105,9 @@ constexpr int kLeastRun = 3;
 constexpr int kCopyVector = 32, kFillVector = kIsAvx512 ? 64 : 32;
 // Within the cache, Zen 5's string move beats any loop from here on, by up to a half.
 constexpr int64_t kLeastMemmoveBytes = kIsAvx512 ? 2 << 10 : INT64_MAX;
+// To repay its setting up, a shuffle of tiny rows needs this many, and this many more for each that
+// it leaves at the end of a run.
+constexpr int kLeastShuffledRows = 32, kShuffledPerLast = 4;
 // Other gathers read this many columns side by side: their pointers fit in registers.
 constexpr int kColumnGroup = 8;
 

@@ -16,7 +16,7 @@ PAGES = 256
 
 
 def fenced_bytes():
-    """Random bytes between two pages that fault when read."""
+    """Random bytes between two pages that fault when touched."""
     memory = mmap.mmap(-1, (PAGES + 2) * mmap.PAGESIZE)
     everything = torch.frombuffer(memory, dtype=torch.uint8)
     for page in (0, PAGES + 1):
@@ -26,19 +26,21 @@ def fenced_bytes():
 
 
 def layouts():
-    """Short columns with a step, which are transposed in registers, and long rows with one."""
+    """Short columns that are transposed in registers, tiny rows, and long rows with a step."""
     for rows, step, columns, blocks in itertools.product(
         (2, 3, 5, 8, 16, 37), (1, 2, 3, 5), (5, 8, 16, 33, 70, 300), (1, 2)
     ):
         pitch = rows * step + 1
         yield (blocks, rows, columns), (columns * pitch + 3, step, pitch)
+    for width, step, pitch in itertools.product((2, 3, 5, 8), (0, 1, 2), (1, 3, 4, 9, 17)):
+        yield (2, 403, width), (7001, pitch, step)
     for length, step in itertools.product((63, 64, 65, 1000), (1, 2, 3, 4)):
         yield (length,), (step,)
 
 
-def read_at_both_fences():
+def copy_at_the_fences():
     torch.manual_seed(0)
-    memory = fenced_bytes()
+    memory, fenced_out = fenced_bytes(), fenced_bytes()
     for dtype, (shape, strides) in itertools.product(
         (torch.uint8, torch.int16, torch.int32, torch.int64), layouts()
     ):
@@ -47,13 +49,14 @@ def read_at_both_fences():
         for start in (0, len(values) - span):
             x = values.as_strided(shape, strides, values.storage_offset() + start)
             expected = x.contiguous()
-            assert torch.equal(strictops.copy_(torch.empty_like(expected), x), expected), strides
+            fenced = fenced_out.view(dtype)[-x.numel() :].view(shape)
+            assert torch.equal(strictops.copy_(fenced, x), expected), strides
             other = expected.flip(-1)
             assert torch.equal(strictops.lt(other, x), other < expected), strides
 
 
 @pytest.mark.parametrize("instruction_set", strictops.info().instruction_sets)
-def test_no_read_leaves_the_tensor(instruction_set):
+def test_no_access_leaves_the_tensor(instruction_set):
     done = subprocess.run(
         [sys.executable, __file__],
         env=os.environ | {"STRICTOPS_CPU": instruction_set},
@@ -64,4 +67,4 @@ def test_no_read_leaves_the_tensor(instruction_set):
 
 
 if __name__ == "__main__":
-    read_at_both_fences()
+    copy_at_the_fences()
