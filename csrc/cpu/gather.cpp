@@ -192,7 +192,8 @@ void gather_elements(const Patch& from, T* out) {
   if constexpr (sizeof(T) <= kLargestSparseElement) {
     const bool has_vector_step = is_stepped && is_long && from.across.stride <= 4 * from.bytes;
     if (!has_vector_step && from.down.stride > 0 && from.width * from.bytes >= kSquareBytes &&
-        rows_per_block(from) > from.bytes && from.can_read_past(kSquareBytes))
+        rows_per_block(from) >= (is_stepped ? kLeastSteppedRows : from.bytes + 1) &&
+        from.can_read_past(kSquareBytes))
       return gather_in_blocks<false>(from, out);
   }
   if (is_stepped && !is_long) return gather_stepped<T, 0>(from, out);

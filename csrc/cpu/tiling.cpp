@@ -76,6 +76,7 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
                               ? area / plan.size[crossing]
                               : std::max(usual_width, kLeastTransposedArea / plan.size[crossing]);
     extend_across(width / 2, width, crossing);
+    widen_across_run(transposed);
     if (!interleaved) band_ = std::min(band_, kTilesPerBand * extent_[across_.end - 1]);
     const bool is_small = interleaved || across_.length <= kFewColumns;
     extend_down(is_small ? area : large_area, transposed, /*is_transposed=*/true);
@@ -160,6 +161,17 @@ void Tiling::extend_across(int64_t enough, int64_t limit, int stop) {
   } while (across_.end < plan_.ndim && across_.end != stop && is_whole(across_) &&
            across_.length < std::min<int64_t>(enough, kMaxTableLength / 2));
   band_ = plan_.size[across_.end - 1];
+}
+
+// Where an input's run goes on along the dimension that is cut, only a wider tile uses its lines.
+void Tiling::widen_across_run(int operand) {
+  const int cut = across_.end - 1;
+  if (cut == 0 || is_whole(across_) ||
+      plan_.operand[operand].stride[cut] * extent_[cut] >= kCacheLine)
+    return;
+  across_.length /= extent_[cut];
+  --across_.end;
+  take(across_, cut, kMaxTableLength);
 }
 
 void Tiling::extend_down(int64_t area, int leader, bool is_transposed) {

@@ -139,6 +139,7 @@ class Tiling {
     return side.end == side.begin || extent_[side.end - 1] == plan_.size[side.end - 1];
   }
   void extend_across(int64_t enough, int64_t limit, int stop);
+  void widen_across_run(int operand);
   void extend_down(int64_t area, int leader, bool is_transposed);
   void take(Side& side, int dim, int64_t limit);
   Axis axis(const Side& side, int operand, int64_t* table) const;

@@ -76,8 +76,9 @@ constexpr int kLeastStripArea = 64;
 constexpr int kLeastTransposedArea = 1 << 10;
 
 // Transposing in registers and dropping the rows that lie in gaps doubles the speed for elements of
-// one byte, and gains a third for two. It must keep more rows than an element has bytes.
-constexpr int kLargestSparseElement = 2;
+// one byte, and gains a third for two. It must keep more rows than an element has bytes, and at
+// least the second number where a row could be read with one step.
+constexpr int kLargestSparseElement = 2, kLeastSteppedRows = 4;
 
 // An input that is gathered for one tile serves up to this many along a dimension that repeats it.
 // Fewer where the threads would have too few groups to share evenly.
