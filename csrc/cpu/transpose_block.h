@@ -13,10 +13,9 @@ namespace strictops::cpu {
 // Shuffles are cheap only within this, so a wider vector holds several squares side by side.
 constexpr int kSquareBytes = 16;
 
-// With AVX-512, smaller elements would read so many columns at once that it loses a tenth.
 #ifdef __AVX2__
 template <class T>
-constexpr int kSquaresPerVector = kIsAvx512 && sizeof(T) == 8 ? 4 : 2;
+constexpr int kSquaresPerVector = kIsAvx512 && sizeof(T) >= kLeastWholeRegisterElement ? 4 : 2;
 #else
 template <class T>
 constexpr int kSquaresPerVector = 1;

@@ -75,6 +75,10 @@ constexpr int kLeastStripArea = 64;
 // A transposed tile of only a few rows is widened to this.
 constexpr int kLeastTransposedArea = 1 << 10;
 
+// From this size of element on, a transpose fills whole AVX-512 registers. Smaller ones would read
+// so many columns at once that it loses a tenth.
+constexpr int kLeastWholeRegisterElement = 8;
+
 // Transposing in registers and dropping the rows that lie in gaps doubles the speed for elements of
 // one byte, and gains a third for two. It must keep more rows than an element has bytes, and at
 // least the second number where a row could be read with one step.
@@ -128,7 +132,7 @@ constexpr int64_t kStreamingBytes = 32 << 20;
 
 // Tiles prefetch once their operands reach over this much memory. With a third of it, that loses.
 constexpr int64_t kPrefetchingBytes = 24 << 20;
-// But not on Zen 5 for elements that must be gathered, where it gains up to 3×.
+// On Zen 5, elements that must be gathered gain from it sooner, by up to 3×.
 constexpr int64_t kPrefetchingGatheredBytes = kIsAvx512 ? 7 << 20 : kPrefetchingBytes;
 
 // A Zen 3 core reads memory a third faster from four places at once than from one, since the
