@@ -1,5 +1,6 @@
-// Float32 estimates for 16-bit inputs, in AVX-512. Each must have a relative error under 12 · 2⁻²⁴,
-// or else not be a normal number. The worst is rational_tanh_slope, at 8.5 over every input.
+// Float32 estimates for bfloat16 inputs, in AVX-512. Each must have a relative error under 12 ·
+// 2⁻²⁴, or else not be a normal number. The worst is rational_tanh_slope, under 8.5 for every
+// input.
 #pragma once
 
 #include <cmath>

@@ -1,5 +1,6 @@
 // An estimate is rounded at both ends of its error. Where the two agree, the table would give the
-// same. With 8 lanes this is no faster than the lookups.
+// same. This is no faster than the lookups in 8 lanes, nor for float16, with eight times the
+// doubts.
 #include "cpu/estimates.h"
 
 #ifdef __AVX512F__
@@ -18,36 +19,30 @@ namespace {
 
 using namespace simd;
 using estimates::Lanes;
+using T = BFloat16;
 
 // In units of 2⁻²⁴: 12 for the estimate, 9 for a table's slope, and 3 for rounding their products.
-constexpr float kMargin = 24 * 0x1p-24f;
+constexpr int kMargin = 24;
 
-// The values of two registers, moved by `Side` margins away from zero, and rounded to T.
-template <class T, int Side>
+// The values of two registers, moved by `Side` margins away from zero, and rounded.
+template <int Side>
 STRICTOPS_INLINE Whole rounded_end(Floats a, Floats b) {
-  if constexpr (std::is_same_v<T, Float16>) {
-    const auto half = [](Floats x) {
-      return _mm512_cvtps_ph(x * (1 + Side * kMargin), _MM_FROUND_TO_NEAREST_INT);
-    };
-    return Whole(join(half(a), half(b)));
-  } else {
-    constexpr uint32_t kRaise = 0x8000 + Side * int(kMargin * 0x1p24f);
-    const Ints first = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const Ints odd_halves = first * 0x40004 + 0x30001;
-    return _mm512_permutex2var_epi16(Whole(Words(a) + kRaise), Whole(odd_halves),
-                                     Whole(Words(b) + kRaise));
-  }
+  constexpr uint32_t kRaise = 0x8000 + Side * kMargin;
+  const Ints first = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const Ints odd_halves = first * 0x40004 + 0x30001;
+  return _mm512_permutex2var_epi16(Whole(Words(a) + kRaise), Whole(odd_halves),
+                                   Whole(Words(b) + kRaise));
 }
 
 // Returns a bit for each of two registers' results that may be wrong.
-template <class T, int Order>
+template <int Order>
 STRICTOPS_INLINE uint32_t round_pair(Floats a, Floats b, const T* gradient, Whole& results) {
   constexpr int kAnyButNormal = 0xbf;
   const uint32_t failed = _mm512_kunpackw(_mm512_fpclass_ps_mask(b, kAnyButNormal),
                                           _mm512_fpclass_ps_mask(a, kAnyButNormal));
   if constexpr (Order == 1) a *= load_floats(gradient), b *= load_floats(gradient + kLanes);
-  results = rounded_end<T, -1>(a, b);
-  Whole outer = rounded_end<T, 1>(a, b);
+  results = rounded_end<-1>(a, b);
+  Whole outer = rounded_end<1>(a, b);
   if constexpr (Order == 1) {
     // Makes the ends differ for a NaN, of either sign.
     outer = _mm512_min_epi16(outer, _mm512_set1_epi16(Format<T>::kTop));
@@ -57,7 +52,6 @@ STRICTOPS_INLINE uint32_t round_pair(Floats a, Floats b, const T* gradient, Whol
 }
 
 // Reads the inputs before it writes the results, which may be in the same place.
-template <class T>
 STRICTOPS_NOINLINE void settle_block(T* out, const T* in, const T* gradient, Whole low, Whole high,
                                      uint64_t doubts, const RowKernel& general) {
   const auto look_up = [&](T* to, int first, int n) {
@@ -73,20 +67,20 @@ STRICTOPS_NOINLINE void settle_block(T* out, const T* in, const T* gradient, Who
   for (next = settled; doubts != 0; doubts &= doubts - 1) out[std::countr_zero(doubts)] = *next++;
 }
 
-template <class T, int Order>
+template <int Order>
 STRICTOPS_INLINE void store_block(T* out, const T* in, const T* gradient, const Floats* values,
                                   const RowKernel& general) {
   Whole low, high;
   const uint64_t doubts =
-      round_pair<T, Order>(values[0], values[1], gradient, low) |
-      uint64_t(round_pair<T, Order>(values[2], values[3], gradient + kBlock / 2, high)) << 32;
+      round_pair<Order>(values[0], values[1], gradient, low) |
+      uint64_t(round_pair<Order>(values[2], values[3], gradient + kBlock / 2, high)) << 32;
   if (doubts != 0) [[unlikely]]
     return settle_block(out, in, gradient, low, high, doubts, general);
   store(out, low);
   store(out + kBlock / 2, high);
 }
 
-template <class T, Lanes (*Formula)(Lanes), int Order>
+template <Lanes (*Formula)(Lanes), int Order>
 void row(void* output, const void* const* inputs, int64_t n, const void* state) {
   constexpr int kStep = kEstimateVectors * kLanes;
   const RowKernel& general = static_cast<const Shortcut*>(state)->general;
@@ -102,17 +96,18 @@ void row(void* output, const void* const* inputs, int64_t n, const void* state) 
     const Lanes y = Formula(x);
     STRICTOPS_UNROLL
     for (int k = 0; k < kEstimateVectors; k += 4, in += kBlock, gradient += kBlock, out += kBlock)
-      store_block<T, Order>(out, in, gradient, y.part + k, general);
+      store_block<Order>(out, in, gradient, y.part + k, general);
   }
   const void* rest[] = {in, gradient};
   if (n > 0) general(out, rest, n);
 }
 
-template <class T>
 RowKernel::Function row_of(math::Row function, int order) {
   using enum math::Row;
 #define X(name, wanted_order, formula) \
-  if (function == name && order == wanted_order) return row<T, estimates::formula, wanted_order>;
+  if (function == name && order == wanted_order) return row<estimates::formula, wanted_order>;
+  X(exp, 1, exp)
+  X(expm1, 1, exp)
   X(log, 1, log_slope)
   X(log1p, 1, log1p_slope)
   X(asin, 1, asin_slope)
@@ -125,14 +120,9 @@ RowKernel::Function row_of(math::Row function, int order) {
   X(rational_tanh, 1, rational_tanh_slope)
   X(asinh_derivative, 0, asinh_slope)
   X(acosh_derivative, 0, acosh_slope)
-  // float16 leaves eight times the doubts, which would use up the gain.
-  if constexpr (std::is_same_v<T, BFloat16>) {
-    X(exp, 1, exp)
-    X(expm1, 1, exp)
-    X(softsign_derivative, 0, softsign_slope)
-    X(rational_tanh, 0, rational_tanh)
-    X(rational_tanh_derivative, 0, rational_tanh_slope)
-  }
+  X(softsign_derivative, 0, softsign_slope)
+  X(rational_tanh, 0, rational_tanh)
+  X(rational_tanh_derivative, 0, rational_tanh_slope)
 #undef X
   return nullptr;
 }
@@ -140,8 +130,7 @@ RowKernel::Function row_of(math::Row function, int order) {
 }  // namespace
 
 RowKernel::Function estimate_row(const TransformCall& call) {
-  const auto pick = call.dtype == DType::kFloat16 ? row_of<Float16> : row_of<BFloat16>;
-  return pick(math::Row(call.function), call.order);
+  return call.dtype == DType::kBFloat16 ? row_of(math::Row(call.function), call.order) : nullptr;
 }
 
 #else

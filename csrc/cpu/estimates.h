@@ -1,4 +1,4 @@
-// The 16-bit transforms and gradients that a float32 estimate settles for nearly every element.
+// The bfloat16 transforms and gradients that a float32 estimate settles for nearly every element.
 #pragma once
 
 #include "cpu/shortcuts.h"

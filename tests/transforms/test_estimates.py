@@ -1,4 +1,4 @@
-"""With AVX-512, some 16-bit kernels estimate in float32. The others look every element up."""
+"""With AVX-512, some bfloat16 kernels estimate in float32. The others look every element up."""
 
 import json
 import math
@@ -36,15 +36,14 @@ def cases(dtype):
 
 def checksums():
     sums = {}
-    for dtype in (torch.float16, torch.bfloat16):
-        for index, (x, gradient) in enumerate(cases(dtype)):
-            results = {name: getattr(strictops, name + "_")(x.clone()) for name in VALUES.split()}
-            leaf = x.clone().requires_grad_()
-            for name in GRADIENTS.split():
-                y = getattr(strictops, name)(leaf)
-                (results[name + " gradient"],) = torch.autograd.grad(y, leaf, gradient)
-            for name, result in results.items():
-                sums[f"{name}, {dtype}, {index}"] = zlib.crc32(result.view(torch.uint8).numpy())
+    for index, (x, gradient) in enumerate(cases(torch.bfloat16)):
+        results = {name: getattr(strictops, name + "_")(x.clone()) for name in VALUES.split()}
+        leaf = x.clone().requires_grad_()
+        for name in GRADIENTS.split():
+            y = getattr(strictops, name)(leaf)
+            (results[name + " gradient"],) = torch.autograd.grad(y, leaf, gradient)
+        for name, result in results.items():
+            sums[f"{name}, {index}"] = zlib.crc32(result.view(torch.uint8).numpy())
     return sums
 
 
