@@ -1,7 +1,7 @@
 // Shortcuts for the default conversions, through the packing and float16 instructions that
 // compilers do not find. A block of elements is loaded as four registers of int32 or float32 lanes,
 // and stored from those. A block with a value that the lanes cannot carry goes to the portable
-// definition instead.
+// definition instead, but for a NaN on its way to a float of 16 bits or more.
 #pragma once
 
 #ifdef __AVX2__

@@ -6,8 +6,8 @@
 
 namespace strictops::cpu {
 
-// As __builtin_prefetch names them. On Zen 5, a line that stops in L2 costs a second request, and
-// a third of the speed within the cache. So that is only for more lines than L1 holds.
+// As __builtin_prefetch names them. On Zen 5, prefetching only into L2 costs a third of the speed
+// within the cache. So that is only for more lines than L1 holds.
 enum class Into { kL2 = 2, kL1 = 3 };
 
 template <Into Level = Into::kL1>
