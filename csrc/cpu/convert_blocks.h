@@ -57,12 +57,12 @@ STRICTOPS_INLINE Floats load_floats(const From* from) {
   } else if constexpr (std::is_same_v<From, Float16>) {
     return STRICTOPS_WHOLE(cvtph_ps)(load<Half>(from));
   } else {
-    typedef uint16_t Shorts __attribute__((vector_size(sizeof(Half))));
-    const Shorts bits = Shorts(STRICTOPS_HALF(cvtepi8_epi16)(load_bytes(from)));
+    typedef uint16_t HalfShorts __attribute__((vector_size(sizeof(Half))));
+    const HalfShorts bits = HalfShorts(STRICTOPS_HALF(cvtepi8_epi16)(load_bytes(from)));
     if constexpr (std::is_same_v<From, Float8E5M2>)
       return STRICTOPS_WHOLE(cvtph_ps)(Half(bits << 8));
     // With a 0 before its exponent, it is a float16 of 1/256 the value. A NaN carries into that 0.
-    const Shorts finite = bits << 7 & 0xbfff;
+    const HalfShorts finite = bits << 7 & 0xbfff;
     return STRICTOPS_WHOLE(cvtph_ps)(Half(finite | ((finite + 0x80) & 0x4000))) * 256.f;
   }
 }

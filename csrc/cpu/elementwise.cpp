@@ -82,6 +82,24 @@ void run_in_streams(const Plan& plan, const RowKernel kernel, const Tiling& tili
                   });
 }
 
+// For a kernel that is slower than the memory, and so gains nothing from several streams.
+void run_whole_rows(const Plan& plan, const RowKernel kernel, const Tiling& tiling, int64_t begin,
+                    int64_t end) {
+  const bool streaming = kernel.streaming && gains_from_streaming(plan);
+  InputRows in(1, plan.operand_count);
+  tiling.walk(begin, end, [&](const Tile& tile) {
+    in.load(tile);
+    const Patch& out = tile.patch[0];
+    if (!streaming) return kernel(out.data, in.at(0), out.width);
+    const int64_t head = lesser<int64_t>(-uintptr_t(out.data) % kCacheLine / out.bytes, out.width);
+    const int64_t body = (out.width - head) / kCacheLine * kCacheLine, tail = head + body;
+    if (head > 0) kernel(out.data, in.at(0), head);
+    if (body > 0) kernel.streaming(out.data + head * out.bytes, in.at(0, head), body, kernel.state);
+    if (tail < out.width) kernel(out.data + tail * out.bytes, in.at(0, tail), out.width - tail);
+  });
+  finish_streaming();
+}
+
 // One thread's work on tile after tile.
 class TileRunner {
  public:
@@ -159,12 +177,12 @@ void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& t
   Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0, is_buffered(plan, kernel));
   const bool is_long = tiling.suits_streams(1, plan.operand_count);
   if (!is_long) tiling.group_repeats(threads.size());
-  const bool compute_bound =
-      kernel.cost >= kComputeBoundCost && threads.size() <= kComputeBoundThreads;
+  const bool is_slow = kernel.streaming ||
+                       (kernel.cost >= kComputeBoundCost && threads.size() <= kComputeBoundThreads);
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
-    if (is_long && !compute_bound) return run_in_streams(plan, kernel, tiling, begin, end);
-    TileRunner runner(plan, kernel, !is_long && gains_from_streaming(plan),
-                      piece_length(tiling, kernel));
+    if (is_long)
+      return (is_slow ? run_whole_rows : run_in_streams)(plan, kernel, tiling, begin, end);
+    TileRunner runner(plan, kernel, gains_from_streaming(plan), piece_length(tiling, kernel));
     tiling.walk(begin, end, [&](const Tile& tile) { runner.run(tile); });
   });
 }

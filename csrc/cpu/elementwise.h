@@ -14,6 +14,9 @@ struct RowKernel {
   int cost = 1;  // Roughly how many times slower than a copy; threads start that much sooner.
   // Whether it asks for its inputs itself, between its steps. A burst before it would stall it.
   bool prefetches = false;
+  // The same with stream(), for a multiple of kCacheLine elements that starts a line of `out`. A
+  // kernel that is slower than the memory then loses no time passing its results through a buffer.
+  Function streaming = nullptr;
 
   void operator()(void* out, const void* const* in, int64_t n) const {
     function(out, in, n, state);

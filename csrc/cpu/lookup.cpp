@@ -3,24 +3,28 @@
 
 #include <array>
 
-#include "cpu/convert_blocks.h"
+#include "cpu/half_lanes.h"
 #include "cpu/prefetch.h"
-#include "cpu/unaligned.h"
-#include "element/math/core/tabulated.h"
+#include "cpu/streamer.h"
 
 namespace strictops::cpu {
 namespace {
 
-// Loads are the limit, so indices are read two at a time.
-template <int Count>
-STRICTOPS_INLINE std::array<uint32_t, Count> read_indices(const uint16_t* in) {
-  std::array<uint32_t, Count> indices;
+// Loads are the limit, so indices are read four at a time.
+template <int Count, bool DropsSigns = false>
+STRICTOPS_INLINE std::array<uint64_t, Count> read_indices(const uint16_t* in) {
+  std::array<uint64_t, Count> indices;
   STRICTOPS_UNROLL
-  for (int k = 0; k < Count; k += 2) {
-    uint32_t both = load<uint32_t>(in + k);
-    asm("" : "+r"(both));  // Or the compiler would split the load again.
-    indices[k] = both & 0xffff;
-    indices[k + 1] = both >> 16;
+  for (int k = 0; k < Count; k += 4) {
+    uint64_t four = load<uint64_t>(in + k);
+    if (DropsSigns) four &= 0x7fff'7fff'7fff'7fff;
+    asm("" : "+r"(four));  // Or the compiler would split the load again.
+    indices[k] = uint16_t(four);
+    indices[k + 1] = uint32_t(four) >> 16;
+    four >>= 32;
+    asm("" : "+r"(four));
+    indices[k + 2] = uint16_t(four);
+    indices[k + 3] = four >> 16;
   }
   return indices;
 }
@@ -49,71 +53,88 @@ STRICTOPS_INLINE T product_of(double slope, T gradient) {
 
 using namespace simd;
 
-// The entries at the next `Count` indices, as one vector.
-template <int Count, class Entry>
-STRICTOPS_INLINE auto entries(const Entry* table, const uint16_t* in) {
-  if constexpr (Count * sizeof(Entry) > 32) {
-    return join(entries<Count / 2>(table, in), entries<Count / 2>(table, in + Count / 2));
-  } else if constexpr (Count * sizeof(Entry) > 16) {
-    return _mm256_set_m128i(entries<Count / 2>(table, in + Count / 2),
-                            entries<Count / 2>(table, in));
-  } else if constexpr (sizeof(Entry) == 8) {
-    const auto at = read_indices<2>(in);
-    return __m128i(__m128d{table[at[0]], table[at[1]]});
-  } else {
-    const auto at = read_indices<4>(in);
-    __m128i four = _mm_cvtsi32_si128(table[at[0]]);
-    four = _mm_insert_epi32(four, table[at[1]], 1);
-    four = _mm_insert_epi32(four, table[at[2]], 2);
-    return _mm_insert_epi32(four, table[at[3]], 3);
+STRICTOPS_INLINE __m128i four_entries(const uint32_t* table, const uint64_t* at, int step) {
+  __m128i four = _mm_cvtsi32_si128(table[at[0]]);
+  four = _mm_insert_epi32(four, table[at[step]], 1);
+  four = _mm_insert_epi32(four, table[at[2 * step]], 2);
+  return _mm_insert_epi32(four, table[at[3 * step]], 3);
+}
+
+// The slopes for the lanes of load_halves(). Eight at a time, so that the indices fit in registers.
+template <class T, bool IsEven>
+STRICTOPS_INLINE std::array<Ints, 2> slopes_at(const uint32_t* table, const uint16_t* in) {
+  constexpr int kFours = kLanes / 4;
+  __m128i fours[2 * kFours];
+  STRICTOPS_UNROLL
+  for (int k = 0; k < kFours; ++k) {
+    const auto at = read_indices<8, IsEven>(in + 8 * k);
+    if constexpr (std::is_same_v<T, BFloat16>) {
+      fours[k] = four_entries(table, &at[0], 2);
+      fours[kFours + k] = four_entries(table, &at[1], 2);
+    } else {
+      fours[2 * k] = four_entries(table, &at[0], 1);
+      fours[2 * k + 1] = four_entries(table, &at[4], 1);
+    }
   }
+  return {join(fours), join(fours + kFours)};
 }
 
 // The steps of Slope::times().
 template <class T>
 STRICTOPS_NOINLINE void any_slope_block(T* out, const uint16_t* in, const T* gradient,
                                         const uint32_t* table) {
-  Floats products[4];
-  STRICTOPS_UNROLL
-  for (int k = 0; k < 4; ++k) {
-    const Ints slopes = Ints(entries<kLanes>(table, in + k * kLanes));
-    const Floats p = Floats((slopes << 29 >> 1) + int32_t(Format<float>::kOne));
-    products[k] = with_one_nan(load_floats(gradient + k * kLanes) * p * Floats(slopes & ~7) * p);
+  for (int i = 0; i < kBlock; i += 2 * kLanes) {
+    const auto slopes = slopes_at<T, false>(table, in + i);
+    HalfLanes x = load_halves(gradient + i);
+    STRICTOPS_UNROLL
+    for (int k = 0; k < 2; ++k) {
+      const Floats p = Floats((slopes[k] << 29 >> 1) + int32_t(Format<float>::kOne));
+      x.part[k] = with_one_nan(x.part[k] * p * Floats(slopes[k] & ~7) * p);
+    }
+    store(out + i, rounded<T>(x));
   }
-  store_floats(out, products);
 }
 
 // Nearly always each slope is a plain float, and no product is a NaN.
-template <class T>
+template <bool IsEven, class T>
 STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
-                                  const uint32_t* table) {
-  Floats products[4];
+                                  const uint32_t* table, bool streams) {
+  Whole results[2];
   Ints unusual = {};
   STRICTOPS_UNROLL
-  for (int k = 0; k < 4; ++k) {
-    const Ints slopes = Ints(entries<kLanes>(table, in + k * kLanes));
-    products[k] = load_floats(gradient + k * kLanes) * Floats(slopes);
-    unusual |= slopes;
-    if (k % 2) unusual |= either_is_nan(products[k - 1], products[k]);
+  for (int k = 0; k < 2; ++k) {
+    const auto [a, b] = slopes_at<T, IsEven>(table, in + 2 * k * kLanes);
+    const HalfLanes x = load_halves(gradient + 2 * k * kLanes);
+    const HalfLanes products = {x.part[0] * Floats(a), x.part[1] * Floats(b)};
+    unusual |= a | b | either_is_nan(products.part[0], products.part[1]);
+    results[k] = rounded<T>(products);
   }
   if (any_bits(unusual, 7)) [[unlikely]]
     return any_slope_block(out, in, gradient, table);
-  store_floats(out, products);
+  store_or_stream(streams, out, results[0]);
+  store_or_stream(streams, out + 2 * kLanes, results[1]);
 }
 
-template <class T>
+template <bool, class T>
 STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
-                                  const double* table) {
-  Floats products[4];
+                                  const double* table, bool streams) {
   STRICTOPS_UNROLL
-  for (int k = 0; k < 4; ++k) {
-    const Floats gradients = load_floats(gradient + k * kLanes);
-    const Doubles low = Doubles(entries<kLanes / 2>(table, in + k * kLanes));
-    const Doubles high = Doubles(entries<kLanes / 2>(table, in + k * kLanes + kLanes / 2));
-    products[k] =
-        with_one_nan(to_floats(low * low_doubles(gradients), high * high_doubles(gradients)));
+  for (int i = 0; i < kBlock; i += 2 * kLanes) {
+    const auto at = read_indices<2 * kLanes>(in + i);
+    HalfLanes x = load_halves(gradient + i);
+    STRICTOPS_UNROLL
+    for (int k = 0; k < 2; ++k) {
+      Doubles low, high;
+      STRICTOPS_UNROLL
+      for (int lane = 0; lane < kLanes / 2; ++lane) {
+        low[lane] = table[at[element_at<T>(k, lane)]];
+        high[lane] = table[at[element_at<T>(k, lane + kLanes / 2)]];
+      }
+      x.part[k] =
+          with_one_nan(to_floats(low * low_doubles(x.part[k]), high * high_doubles(x.part[k])));
+    }
+    store_or_stream(streams, out + i, rounded<T>(x));
   }
-  store_floats(out, products);
 }
 
 #else
@@ -121,9 +142,9 @@ STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
 constexpr int kBlock = 32;
 
 // Looking the slopes up first leaves the products to vectorise.
-template <class T, class Entry>
-STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
-                                  const Entry* table) {
+template <bool, class T, class Entry>
+STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient, const Entry* table,
+                                  bool) {
   Entry slopes[kBlock];
   for (int i = 0; i < kBlock; ++i) slopes[i] = table[in[i]];
 #pragma GCC ivdep
@@ -132,7 +153,7 @@ STRICTOPS_INLINE void slope_block(T* out, const uint16_t* in, const T* gradient,
 
 #endif
 
-template <class T, class Entry>
+template <class T, class Entry, bool IsEven, bool Streams>
 void slope_row(void* output, const void* const* inputs, int64_t n, const void* state) {
   const Entry* table = static_cast<const Entry*>(state);
   const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
@@ -142,14 +163,19 @@ void slope_row(void* output, const void* const* inputs, int64_t n, const void* s
   for (; i + kBlock <= n; i += kBlock) {
     prefetch_stream<kBlock>(in + i);
     prefetch_stream<kBlock>(gradient + i);
-    slope_block(out + i, in + i, gradient + i, table);
+    slope_block<IsEven>(out + i, in + i, gradient + i, table, Streams);
   }
-  for (; i < n; ++i) out[i] = product_of(table[in[i]], gradient[i]);
+  for (; i < n && !Streams; ++i) out[i] = product_of(table[in[i]], gradient[i]);
 }
 
-}  // namespace
+template <class T, bool IsEven = false, class Entry>
+RowKernel slope_kernel(const Entry* table) {
+  return {slope_row<T, Entry, IsEven, false>, table, kLookupCost, /*prefetches=*/true,
+          slope_row<T, Entry, IsEven, true>};
+}
 
-void lookup_row(void* output, const void* const* inputs, int64_t n, const void* state) {
+template <bool Streams>
+void value_row(void* output, const void* const* inputs, int64_t n, const void* state) {
   const uint16_t* table = static_cast<const uint16_t*>(state);
   const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
   uint16_t* out = static_cast<uint16_t*>(output);
@@ -157,17 +183,27 @@ void lookup_row(void* output, const void* const* inputs, int64_t n, const void* 
   for (; i + kBlock <= n; i += kBlock) {
     prefetch_stream<kBlock>(in + i);
     STRICTOPS_UNROLL
-    for (int k = 0; k < kBlock; k += 8) store(out + i + k, eight_results(table, in + i + k));
+    for (int k = 0; k < kBlock; k += 8)
+      store_or_stream(Streams, out + i + k, eight_results(table, in + i + k));
   }
   for (; i < n; ++i) out[i] = table[in[i]];
 }
 
-RowKernel::Function slope_row(DType dtype) {
-  return dtype == DType::kFloat16 ? slope_row<Float16, uint32_t> : slope_row<BFloat16, uint32_t>;
+}  // namespace
+
+RowKernel value_lookup(const uint16_t* values) {
+  return {value_row<false>, values, kLookupCost, /*prefetches=*/true, value_row<true>};
 }
 
-RowKernel::Function double_slope_row(DType dtype) {
-  return dtype == DType::kFloat16 ? slope_row<Float16, double> : slope_row<BFloat16, double>;
+RowKernel slope_lookup(DType dtype, const Table<uint32_t>& slopes) {
+  if (dtype == DType::kBFloat16) return slope_kernel<BFloat16>(slopes.entries);
+  // The slopes that ordinary float16 data reaches overflow L1, and half of them do not.
+  return slopes.is_even ? slope_kernel<Float16, true>(slopes.entries)
+                        : slope_kernel<Float16>(slopes.entries);
+}
+
+RowKernel slope_lookup(DType dtype, const double* slopes) {
+  return dtype == DType::kFloat16 ? slope_kernel<Float16>(slopes) : slope_kernel<BFloat16>(slopes);
 }
 
 }  // namespace strictops::cpu

@@ -1,17 +1,24 @@
-// The row kernels of the 16-bit tables. Their state is the table.
+// The row kernels of the 16-bit tables, which must outlive them.
 #pragma once
 
 #include "cpu/elementwise.h"
+#include "element/math/core/tabulated.h"
 
 namespace strictops::cpu {
 
-// f(x), from a table of uint16.
-void lookup_row(void* out, const void* const* in, int64_t n, const void* table);
+template <class Entry>
+struct Table {
+  Entry entries[math::kTableLength];
+  bool is_even;  // Whether −x has the entry of x.
+};
+
+// f(x).
+RowKernel value_lookup(const uint16_t* values);
 
 // gradient · f′(x), from a table of math::Slope.
-RowKernel::Function slope_row(DType dtype);
+RowKernel slope_lookup(DType dtype, const Table<uint32_t>& slopes);
 
-// The same from a table of doubles. The product is rounded to float32 first.
-RowKernel::Function double_slope_row(DType dtype);
+// The same from doubles. The product is rounded to float32 first.
+RowKernel slope_lookup(DType dtype, const double* slopes);
 
 }  // namespace strictops::cpu

@@ -1,6 +1,7 @@
 #include "cpu/shortcuts.h"
 
-#include "cpu/convert_blocks.h"
+#include "cpu/fpu_mode.h"
+#include "cpu/half_lanes.h"
 #include "element/math/rows.h"
 
 namespace strictops::cpu {
@@ -69,6 +70,44 @@ struct Affine {
   }
 };
 
+// a times the gradient in float32 alone, which is twice as quick, and right for nearly every a.
+struct QuickAffineSlope {
+  static constexpr int kOrder = 1;
+  Floats high, low;
+
+  // Both parts have the sign of a, or a zero could lose its own.
+  explicit QuickAffineSlope(const TransformCall& call) {
+    const double leading = bit_cast<double>(bit_cast<uint64_t>(call.a) >> 29 << 29);
+    high = STRICTOPS_WHOLE(set1_ps)(float(leading));
+    low = STRICTOPS_WHOLE(set1_ps)(float(std::copysign(call.a - leading, call.a)));
+  }
+
+  STRICTOPS_INLINE Floats operator()(Floats gradient) const {
+    return STRICTOPS_WHOLE(fmadd_ps)(gradient, high, gradient * low);
+  }
+};
+
+template <class F>
+STRICTOPS_INLINE HalfLanes apply(const F& f, const HalfLanes& x) {
+  return {f(x.part[0]), f(x.part[1])};
+}
+
+// Tries every finite gradient of one sign. An infinite one gives the same, or a NaN.
+template <class T>
+bool quick_slope_is_right(const TransformCall& call) {
+  const StrictFpuMode strict;
+  const QuickAffineSlope quick(call);
+  const Affine<1> exact(call);
+  Shorts bits;
+  for (int i = 0; i < 2 * kLanes; ++i) bits[i] = uint16_t(i);
+  Whole differences = {};
+  for (; bits[0] < Format<T>::kTop; bits += uint16_t(2 * kLanes)) {
+    const HalfLanes gradients = load_halves(reinterpret_cast<const T*>(&bits));
+    differences |= rounded<T>(apply(quick, gradients)) ^ rounded<T>(apply(exact, gradients));
+  }
+  return !any_bits(Ints(differences), -1);
+}
+
 template <class T, class F>
 void row(void* output, const void* const* inputs, int64_t n, const void* state) {
   const Shortcut& shortcut = *static_cast<const Shortcut*>(state);
@@ -79,16 +118,19 @@ void row(void* output, const void* const* inputs, int64_t n, const void* state) 
   const auto block = [&](int64_t i) __attribute__((always_inline)) {
     prefetch_stream<kBlock>(in + i);
     if constexpr (F::kOrder == 1) prefetch_stream<kBlock>(argument + i);
-    Floats results[4];
+    Whole results[2];
     Ints nans = {};
     STRICTOPS_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      results[k] = f(load_floats(argument + i + k * kLanes));
-      nans |= either_is_nan(load_floats(in + i + k * kLanes), results[k]);
+    for (int k = 0; k < 2; ++k) {
+      const HalfLanes x = load_halves(in + i + 2 * k * kLanes);
+      const HalfLanes y = apply(f, load_halves(argument + i + 2 * k * kLanes));
+      nans |= either_is_nan(x.part[0], y.part[0]) | either_is_nan(x.part[1], y.part[1]);
+      results[k] = rounded<T>(y);
     }
     if (any_sign(nans)) [[unlikely]]
       return false;
-    store_floats(out + i, results);
+    store(out + i, results[0]);
+    store(out + i + 2 * kLanes, results[1]);
     return true;
   };
   try_blocks(n, block, [&](int64_t i, int64_t length) {
@@ -98,10 +140,15 @@ void row(void* output, const void* const* inputs, int64_t n, const void* state) 
 }
 
 template <class T>
-RowKernel::Function row_of(math::Row function, int order) {
+RowKernel::Function row_of(const TransformCall& call, int64_t share) {
   using enum math::Row;
-  if (function == affine) return order == 0 ? row<T, Affine<0>> : row<T, Affine<1>>;
-  if (order == 1) return nullptr;
+  const math::Row function = math::Row(call.function);
+  if (call.order == 1) {
+    if (function != affine) return nullptr;
+    const bool is_quick = share >= kTriedSlopeElements && quick_slope_is_right<T>(call);
+    return is_quick ? row<T, QuickAffineSlope> : row<T, Affine<1>>;
+  }
+  if (function == affine) return row<T, Affine<0>>;
 #define X(name) \
   if (function == name) return row<T, Plain<formulas::name>>;
   X(cube_derivative)
@@ -122,14 +169,13 @@ RowKernel::Function row_of(math::Row function, int order) {
 
 }  // namespace
 
-RowKernel::Function shortcut_row(const TransformCall& call) {
-  const auto pick = call.dtype == DType::kFloat16 ? row_of<Float16> : row_of<BFloat16>;
-  return pick(math::Row(call.function), call.order);
+RowKernel::Function shortcut_row(const TransformCall& call, int64_t share) {
+  return (call.dtype == DType::kFloat16 ? row_of<Float16> : row_of<BFloat16>)(call, share);
 }
 
 #else
 
-RowKernel::Function shortcut_row(const TransformCall&) { return nullptr; }
+RowKernel::Function shortcut_row(const TransformCall&, int64_t) { return nullptr; }
 
 #endif
 

@@ -10,7 +10,7 @@ struct Shortcut {
   RowKernel general;  // For the end of a row, and for blocks with a NaN.
 };
 
-// Null if the call has none. Its state is a Shortcut.
-RowKernel::Function shortcut_row(const TransformCall& call);
+// Null if the call has none. Its state is a Shortcut. Each thread has `share` elements.
+RowKernel::Function shortcut_row(const TransformCall& call, int64_t share);
 
 }  // namespace strictops::cpu

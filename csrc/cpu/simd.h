@@ -28,6 +28,7 @@ using HalfFloats = __m128;
 // Four registers narrow to one of bytes.
 constexpr int kBlock = 4 * kLanes;
 
+typedef uint16_t Shorts __attribute__((vector_size(4 * kLanes)));
 typedef int32_t Ints __attribute__((vector_size(4 * kLanes)));
 typedef uint32_t Words __attribute__((vector_size(4 * kLanes)));
 typedef uint64_t Longs __attribute__((vector_size(4 * kLanes)));
@@ -41,6 +42,9 @@ STRICTOPS_INLINE __m128i load_bytes(const void* from) { return load<__m128i>(fro
 STRICTOPS_INLINE Ints join(Half low, Half high) {
   return Ints(_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1));
 }
+STRICTOPS_INLINE Ints join(const __m128i* parts) {
+  return join(_mm256_set_m128i(parts[1], parts[0]), _mm256_set_m128i(parts[3], parts[2]));
+}
 STRICTOPS_INLINE Half low_half(Ints x) { return _mm512_castsi512_si256(Whole(x)); }
 STRICTOPS_INLINE Half high_half(Ints x) { return _mm512_extracti64x4_epi64(Whole(x), 1); }
 
@@ -52,6 +56,11 @@ STRICTOPS_INLINE Ints order_pairs(Whole x) {
 STRICTOPS_INLINE Ints order_quads(Whole x) {
   return Ints(_mm512_permutexvar_epi32(
       _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), x));
+}
+
+// The low half of each lane from one, and the high half from the other.
+STRICTOPS_INLINE Shorts blend_halves(Words low, Words high) {
+  return Shorts(_mm512_mask_blend_epi16(0xaaaaaaaa, Whole(low), Whole(high)));
 }
 
 STRICTOPS_INLINE Floats round_to_whole(Floats x) {
@@ -71,12 +80,17 @@ STRICTOPS_INLINE bool any_bits(Ints x, int32_t bits) {
 STRICTOPS_INLINE __m128i load_bytes(const void* from) { return _mm_loadu_si64(from); }
 
 STRICTOPS_INLINE Ints join(Half low, Half high) { return Ints(_mm256_set_m128i(high, low)); }
+STRICTOPS_INLINE Ints join(const __m128i* parts) { return join(parts[0], parts[1]); }
 STRICTOPS_INLINE Half low_half(Ints x) { return _mm256_castsi256_si128(Whole(x)); }
 STRICTOPS_INLINE Half high_half(Ints x) { return _mm256_extracti128_si256(Whole(x), 1); }
 
 STRICTOPS_INLINE Ints order_pairs(Whole x) { return Ints(_mm256_permute4x64_epi64(x, 0xd8)); }
 STRICTOPS_INLINE Ints order_quads(Whole x) {
   return Ints(_mm256_permutevar8x32_epi32(x, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+}
+
+STRICTOPS_INLINE Shorts blend_halves(Words low, Words high) {
+  return Shorts(_mm256_blend_epi16(Whole(low), Whole(high), 0xaa));
 }
 
 STRICTOPS_INLINE Floats round_to_whole(Floats x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }

@@ -2,10 +2,38 @@
 #pragma once
 
 #include "cpu/tuning.h"
+#include "cpu/unaligned.h"
 #include "element/intrinsics.h"
-#include "element/portable.h"
 
 namespace strictops::cpu {
+
+// To an aligned place.
+template <class Vector>
+STRICTOPS_INLINE void stream(void* to, Vector x) {
+#ifdef __x86_64__
+  if constexpr (sizeof x == 64) {
+    _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(x));
+  } else if constexpr (sizeof x == 32) {
+    _mm256_stream_si256(static_cast<__m256i*>(to), __m256i(x));
+  } else {
+    _mm_stream_si128(static_cast<__m128i*>(to), __m128i(x));
+  }
+#else
+  store(to, x);  // Arm cores notice a run of whole lines by themselves.
+#endif
+}
+
+template <class Vector>
+STRICTOPS_INLINE void store_or_stream(bool streams, void* to, Vector x) {
+  streams ? stream(to, x) : store(to, x);
+}
+
+// Before another thread may read what was streamed.
+STRICTOPS_INLINE void finish_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
+}
 
 // Only whole lines can bypass the cache. So the end of one write is held back, in case the next
 // write goes on from there and fills the line.
@@ -16,9 +44,7 @@ class Streamer {
 
   ~Streamer() {
     flush();
-#ifdef __x86_64__
-    _mm_sfence();  // Before another thread may read.
-#endif
+    finish_streaming();
   }
 
   STRICTOPS_INLINE void write(char* to, const char* from, int64_t bytes) {
@@ -27,6 +53,12 @@ class Streamer {
   }
 
  private:
+#ifdef __AVX2__
+  typedef char Register __attribute__((vector_size(kIsAvx512 ? 64 : 32)));
+#else
+  typedef char Register __attribute__((vector_size(16)));
+#endif
+
   void write_ragged(char* to, const char* from, int64_t bytes) {
     if (to != held_end_) flush();
     if (const int64_t used = uintptr_t(to) % kCacheLine) {
@@ -54,21 +86,8 @@ class Streamer {
   }
 
   static void write_line(char* to, const char* from) {
-#if defined(__AVX512F__)
-    _mm512_stream_si512(reinterpret_cast<__m512i*>(to), _mm512_loadu_si512(from));
-#elif defined(__AVX2__)
-    for (int at = 0; at < kCacheLine; at += 32) {
-      _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at),
-                          _mm256_loadu_si256(reinterpret_cast<const __m256i_u*>(from + at)));
-    }
-#elif defined(__x86_64__)
-    for (int at = 0; at < kCacheLine; at += 16) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
-                       _mm_loadu_si128(reinterpret_cast<const __m128i_u*>(from + at)));
-    }
-#else
-    std::memcpy(to, from, kCacheLine);  // Arm cores notice a run of whole lines by themselves.
-#endif
+    for (int at = 0; at < kCacheLine; at += sizeof(Register))
+      stream(to + at, load<Register>(from + at));
   }
 
   alignas(kCacheLine) char line_[kCacheLine];

@@ -93,16 +93,17 @@ void second_order_row(void* out, const void* const* in, int64_t n, const void* s
 // Made on first use and kept. Threads that race each make one, since a lock would not survive a
 // fork.
 template <class Entry>
-const Entry* table_for(const TransformCall& call, const TransformKernels& kernels) {
-  static std::atomic<const Entry*> tables[math::kRowCount][2];
+const Table<Entry>* table_for(const TransformCall& call, const TransformKernels& kernels) {
+  static std::atomic<const Table<Entry>*> tables[math::kRowCount][2];
   auto& slot = tables[call.function][call.dtype == DType::kFloat16];
-  const Entry* table = slot.load(std::memory_order_acquire);
+  const Table<Entry>* table = slot.load(std::memory_order_acquire);
   if (table) return table;
   const StrictFpuMode mode;
-  auto made = std::make_unique<Entry[]>(math::kTableLength);
-  for (int i = 0; i < math::kTableLength; ++i) {
-    made[i] = Entry(kernels.table_entry(call.dtype, call.order, uint16_t(i)));
-  }
+  auto made = std::make_unique_for_overwrite<Table<Entry>>();
+  for (int i = 0; i < math::kTableLength; ++i)
+    made->entries[i] = kernels.table_entry(call.dtype, call.order, uint16_t(i));
+  const auto negatives = made->entries + math::kTableLength / 2;
+  made->is_even = std::equal(made->entries, negatives, negatives);
   return slot.compare_exchange_strong(table, made.get()) ? made.release() : table;
 }
 
@@ -154,31 +155,26 @@ KeyClamp clamp_of(const TransformCall& call, const TransformKernels& kernels,
 void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKernels& kernels,
                 const Formula& formula, int cost, const Threads& threads) {
   const auto run = [&](const RowKernel& kernel) { run_elementwise(plan, kernel, threads); };
-  const auto lookup = [](RowKernel::Function row, const void* table) {
-    return RowKernel{row, table, kLookupCost, /*prefetches=*/true};
-  };
   const bool is_gradient = call.order == 1;
   if (kernels.window || (is_gradient && call.function == int(math::Row::rint))) {
     const KeyClamp clamp = clamp_of(call, kernels, formula);
     return run({is_gradient ? clamp_gradient_row : clamp_row, &clamp});
   }
-  RowKernel::Function quick = shortcut_row(call);
+  RowKernel::Function quick = shortcut_row(call, plan.numel() / threads.size());
   if (!quick) quick = estimate_row(call);
   const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements &&
                             !(quick && kShortcutBeatsOwnTable);
-  if (repays_table && !is_gradient)
-    return run(lookup(lookup_row, own_table(formula, threads).get()));
-  if (repays_table && kernels.unrounded_gradients) {
-    return run(lookup(double_slope_row(call.dtype),
-                      own_slopes(formula, kernels.unrounded_gradients, threads).get()));
-  }
+  if (repays_table && !is_gradient) return run(value_lookup(own_table(formula, threads).get()));
+  if (repays_table && kernels.unrounded_gradients)
+    return run(
+        slope_lookup(call.dtype, own_slopes(formula, kernels.unrounded_gradients, threads).get()));
   RowKernel general = {through_float_row, &formula, 2 * cost};
   if (kernels.table_entry) {
-    general = is_gradient ? lookup(slope_row(call.dtype), table_for<uint32_t>(call, kernels))
-                          : lookup(lookup_row, table_for<uint16_t>(call, kernels));
+    general = is_gradient ? slope_lookup(call.dtype, *table_for<uint32_t>(call, kernels))
+                          : value_lookup(table_for<uint16_t>(call, kernels)->entries);
   }
   const Shortcut shortcut{call, general};
-  run(quick ? lookup(quick, &shortcut) : general);
+  run(quick ? RowKernel{quick, &shortcut, kLookupCost, /*prefetches=*/true} : general);
 }
 
 }  // namespace

@@ -177,6 +177,8 @@ constexpr int kFloatVectors = 2, kDoubleVectors = 1;  // Each fma is a call, so 
 constexpr int64_t kOwnTableElements = 1 << 19;
 // But for `affine` in 16 lanes, which is a third faster than its lookups. In 8 it is no faster.
 constexpr bool kShortcutBeatsOwnTable = kIsAvx512;
+// From this many elements a thread, the gradient of `affine` repays trying float32 on every value.
+constexpr int64_t kTriedSlopeElements = 1 << 17;
 
 // How many vectors a float32 estimate interleaves, which gains up to a third over one.
 constexpr int kEstimateVectors = 8;

@@ -83,3 +83,20 @@ def test_affine_rounds_as_its_float32_result_does(a, b, dtype, device):
 
     want = both(x.float(), x.flip(0).float()).to(dtype)
     assert_same(x.repeat(2), both(x, x.flip(0)), doubles(want))
+
+
+@each_16_bit
+@settings(max_examples=25)
+@given(a=near_values | st.floats(-10, 10) | st.floats(allow_nan=False, allow_infinity=False))
+@example(a=1.7)
+@example(a=-2.0)
+@example(a=-0.0)
+@example(a=1.3e-42)
+@example(a=1e39)
+def test_a_large_gradient_of_affine_is_the_product_in_float64(dtype, a):
+    # A large call multiplies in float32 if that is right for this a. The last two are not.
+    every = every_value(dtype)
+    incoming = torch.cat([every[every.isfinite()], every]).repeat(2 * torch.get_num_threads())
+    x = torch.ones_like(incoming, requires_grad=True)
+    (gradient,) = torch.autograd.grad(strictops.affine(x, a, 0.0), x, incoming)
+    assert_same(incoming, gradient, doubles((incoming.double() * a).float().to(dtype)))
