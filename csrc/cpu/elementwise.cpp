@@ -11,6 +11,8 @@
 namespace strictops::cpu {
 namespace {
 
+bool is_past_cache(const Plan& plan) { return outgrows_cache(plan, /*writes=*/true); }
+
 bool is_one_row(const Plan& plan) {
   for (int i = 0; i < plan.operand_count; ++i) {
     const Operand& operand = plan.operand[i];
@@ -25,7 +27,7 @@ bool gains_from_streaming(const Plan& plan) {
   for (int i = 1; i < plan.operand_count; ++i) {
     if (plan.operand[i].data == plan.operand[0].data) return false;
   }
-  return outgrows_cache(plan);
+  return is_past_cache(plan);
 }
 
 bool is_broadcast(const Plan& plan, int operand) {
@@ -37,13 +39,13 @@ bool is_broadcast(const Plan& plan, int operand) {
 // nothing waits for them. But a line that is written in part must be read.
 bool reads_in_order(const Plan& plan) {
   const int64_t row = plan.size[0] * plan.operand[0].bytes;
-  return outgrows_cache(plan) && (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) &&
+  return is_past_cache(plan) && (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) &&
          !is_broadcast(plan, 1);
 }
 
 // False where tiles go straight from the inputs to the output.
 bool is_buffered(const Plan& plan, const RowKernel& kernel) {
-  if (outgrows_cache(plan) || plan.size[0] < (kernel.function ? kShortRow : kLeastRun)) return true;
+  if (is_past_cache(plan) || plan.size[0] < (kernel.function ? kShortRow : kLeastRun)) return true;
   for (int i = 0; i < plan.operand_count; ++i) {
     const int64_t stride = plan.operand[i].stride[0];
     if (stride != plan.operand[i].bytes && (stride != 0 || kernel.function)) return true;
@@ -173,8 +175,9 @@ class TileRunner {
 }  // namespace
 
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
-  if (!outgrows_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
-  Tiling tiling(plan, /*leader=*/reads_in_order(plan) ? 1 : 0, is_buffered(plan, kernel));
+  if (!is_past_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
+  Tiling tiling(plan, is_past_cache(plan), /*leader=*/reads_in_order(plan) ? 1 : 0,
+                is_buffered(plan, kernel));
   const bool is_long = tiling.suits_streams(1, plan.operand_count);
   if (!is_long) tiling.group_repeats(threads.size());
   const bool is_slow = kernel.streaming ||

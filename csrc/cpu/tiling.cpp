@@ -56,8 +56,8 @@ bool repeats_rows(const Plan& plan, int operand, int64_t area) {
 }  // namespace
 
 // Across follows operand 0, and down follows the leader.
-Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
-    : plan_(plan), outgrows_cache_(outgrows_cache(plan)) {
+Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffered)
+    : plan_(plan), outgrows_cache_(is_past_cache) {
   for (int i = 0; i < plan.operand_count; ++i) widest_ = std::max(widest_, plan.operand[i].bytes);
   std::fill_n(extent_, plan.ndim, 1);
 
@@ -109,8 +109,8 @@ Tiling::Tiling(const Plan& plan, int leader, bool is_buffered)
   for (int i = 0; i < plan.operand_count; ++i) {
     Patch& patch = first_.patch[i];
     const bool is_gathered = patch.across.stride > patch.bytes;
-    prefetches_[i] =
-        outgrows_cache_ || reached >= (is_gathered ? kPrefetchingGatheredBytes : kPrefetchingBytes);
+    const int64_t least = is_gathered ? kPrefetchingGatheredBytes : kPrefetchingBytes;
+    prefetches_[i] = (outgrows_cache_ || reached >= least) && plan.span(i) >= kLeastPrefetchedSpan;
     if (prefetches_[i]) patch.spans = find_spans(i);
   }
 }

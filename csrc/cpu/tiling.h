@@ -14,13 +14,14 @@ inline int64_t bytes_per_element(const Plan& plan) {
   return bytes;
 }
 
-inline bool outgrows_cache(const Plan& plan) {
+// With `writes`, operand 0 is an output.
+inline bool outgrows_cache(const Plan& plan, bool writes) {
   if (plan.numel() < kStreamingBytes / bytes_per_element(plan)) return false;
   // A broadcast operand takes less room than its elements.
-  int64_t bytes = 0;
+  double bytes = 0;
   for (int i = 0; i < plan.operand_count; ++i) {
-    const int64_t elements = lesser(plan.numel(), kStreamingBytes);
-    bytes += lesser(plan.span(i), elements * plan.operand[i].bytes);
+    const double room = lesser<double>(plan.span(i), double(plan.numel()) * plan.operand[i].bytes);
+    bytes += writes && i == 0 ? kOutputWeight * room : room;
   }
   return bytes >= kStreamingBytes;
 }
@@ -75,7 +76,9 @@ class Tiling {
  public:
   // A tile takes its rows in the memory order of `leader`, or of an operand that is transposed.
   // It is larger if it need not pass through L1.
-  explicit Tiling(const Plan& plan, int leader = 0, bool is_buffered = true);
+  Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffered);
+  explicit Tiling(const Plan& plan)
+      : Tiling(plan, outgrows_cache(plan, /*writes=*/false), 0, true) {}
   Tiling(const Tiling&) = delete;
 
   // Makes walk() visit tiles that share a broadcast input one after another, if it must be

@@ -25,8 +25,8 @@ constexpr int kMismatchCost = 4;
 
 // A thread keeps the first half of its share, and so finds the memory that torch's would. It takes
 // the rest in steps, some of which a neighbour that is done may take instead. Where one core was
-// slower, that gained up to a fifth. A share of fewer tasks is too short to repay it.
-constexpr int kShareSteps = 8, kHelpedNeighbours = 3, kLeastSteppedTasks = 16;
+// slower, that gained up to a fifth. It costs up to 4 µs, too much for a share of fewer tasks.
+constexpr int kShareSteps = 8, kHelpedNeighbours = 3, kLeastSteppedTasks = 128;
 
 // ---- Tiles
 
@@ -129,11 +129,15 @@ constexpr int kStageLength = 512;
 // Work this large evicts its own output before anyone reads it. Non-temporal stores then save
 // reading each line only to overwrite it.
 constexpr int64_t kStreamingBytes = 32 << 20;
+// An output counts for less: while L3 keeps part of it, plain stores are up to 1.8 times as fast.
+constexpr double kOutputWeight = 0.4;
 
 // Tiles prefetch once their operands reach over this much memory. With a third of it, that loses.
 constexpr int64_t kPrefetchingBytes = 24 << 20;
 // On Zen 5, elements that must be gathered gain from it sooner, by up to 3×.
 constexpr int64_t kPrefetchingGatheredBytes = kIsAvx512 ? 7 << 20 : kPrefetchingBytes;
+// A broadcast operand that is smaller than this stays in the cache, and only loses from it.
+constexpr int64_t kLeastPrefetchedSpan = 1 << 20;
 
 // A Zen 3 core reads memory a third faster from four places at once than from one, since the
 // hardware prefetches for each. Eight gain no more. A Zen 5 core is a sixth faster from one.

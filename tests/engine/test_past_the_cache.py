@@ -1,4 +1,4 @@
-"""From 32 MiB on, the CPU loops read ahead in streams and write around the cache."""
+"""From 32 MiB of inputs, or 80 of output, the CPU loops read ahead in streams and write around the cache."""
 
 import pytest
 import torch
@@ -6,7 +6,7 @@ import torch
 import strictops
 
 # Odd, so that the last tile, piece and cache line are all partial.
-COUNT = 9_000_001
+COUNT = 13_000_001
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +142,11 @@ LAYOUTS = [
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, torch.float32, torch.float64])
 @pytest.mark.parametrize(("shape", "strides"), LAYOUTS)
 def test_layouts(values, shape, strides, dtype):
-    src = values.flatten().to(dtype).as_strided(shape, strides, 1)
+    # Several times over, to get past the cache. Of a broadcast, little but the output counts.
+    copies = 3 if 0 in strides and dtype.itemsize == 4 else 2
+    span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    storage = values.flatten()[: span + 1].to(dtype).repeat(copies)
+    src = storage.as_strided((copies, *shape), (span, *strides), 1)
     expected = src.contiguous()
     assert torch.equal(strictops.copy_(torch.ones_like(expected), src), expected)
     other = expected.flip(0)
