@@ -1,12 +1,10 @@
 #include "cpu/elementwise.h"
 
-#include <algorithm>
-
 #include "cpu/gather.h"
 #include "cpu/parallel.h"
-#include "cpu/runs.h"
 #include "cpu/streamer.h"
 #include "cpu/streams.h"
+#include "cpu/tile_runner.h"
 
 namespace strictops::cpu {
 namespace {
@@ -28,11 +26,6 @@ bool gains_from_streaming(const Plan& plan) {
     if (plan.operand[i].data == plan.operand[0].data) return false;
   }
   return is_past_cache(plan);
-}
-
-bool is_broadcast(const Plan& plan, int operand) {
-  const int64_t* stride = plan.operand[operand].stride;
-  return std::count(stride, stride + plan.ndim, 0) > 0;
 }
 
 // Where whole rows change places in memory, scattered writes cost less than scattered reads, since
@@ -102,76 +95,6 @@ void run_whole_rows(const Plan& plan, const RowKernel kernel, const Tiling& tili
   finish_streaming();
 }
 
-// One thread's work on tile after tile.
-class TileRunner {
- public:
-  TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming, int64_t piece_length)
-      : kernel_(kernel),
-        streaming_(streaming),
-        gathers_into_output_(!kernel.function && !streaming && !is_broadcast(plan, 1)),
-        inputs_(plan.operand_count - 1),
-        piece_length_(piece_length),
-        in_(1, plan.operand_count) {}
-
-  void run(const Tile& tile) {
-    const Patch& out = tile.patch[0];
-    // A copy in runs needs no buffer, unless it is to be streamed.
-    if (!kernel_.function && !streaming_ && move_runs(tile.patch[1], out)) return;
-    // Nor does any other whose tile is one piece of the output, and is not used again.
-    if (gathers_into_output_ && out.is_dense() && out.is_aligned() &&
-        out.width * out.bytes >= kGatherSpill)
-      return gather(tile.patch[1], out);
-    in_.load(tile);
-    const bool dense = in_.as_one_row ? out.is_dense() : out.has_dense_rows();
-    const bool is_in_buffer = !kernel_.function && in_.patch[0].data != tile.patch[1].data;
-    if (streaming_ && dense && !is_in_buffer) {
-      for (int64_t j = 0; j < in_.rows; ++j) stream_row(out, j);
-    } else if (kernel_.function && dense && out.is_aligned()) {
-      compute(out);
-    } else {
-      store(kernel_.function ? compute(result_.blank(out)) : in_.patch[0], out);
-    }
-  }
-
- private:
-  Patch compute(const Patch& out) {
-    for (int64_t j = 0; j < in_.rows; ++j) kernel_(out.row(j), in_.at(j), in_.length);
-    return out;
-  }
-
-  void store(const Patch& result, const Patch& out) {
-    const int64_t rows = lesser(result.joined_rows(), out.joined_rows());
-    const int64_t bytes = rows * out.width * out.bytes;
-    if (!streaming_ || !out.has_dense_rows() || bytes < kCacheLine) return scatter(result, out);
-    for (int64_t j = 0; j < out.height; j += rows)
-      streamer_.write(out.row(j), result.row(j), bytes);
-  }
-
-  // In pieces, so that prefetches, arithmetic and stores are in flight together.
-  void stream_row(const Patch& out, int64_t j) {
-    // The first piece ends at a cache line, and so does each after it.
-    const int64_t skew = uintptr_t(out.row(j)) % kCacheLine / out.bytes % piece_length_;
-    for (int64_t i = 0, n; i < in_.length; i += n) {
-      n = lesser(i == 0 ? piece_length_ - skew : piece_length_, in_.length - i);
-      const void* const* from = in_.at(j, i);
-      for (int k = 0; k < inputs_; ++k)
-        prefetch_ahead(in_.patch[k], static_cast<const char*>(from[k]), n * in_.patch[k].bytes);
-      char* piece = result_.blank(out).data;
-      if (kernel_.function) kernel_(piece, from, n);
-      streamer_.write(out.row(j) + i * out.bytes,
-                      kernel_.function ? piece : static_cast<const char*>(from[0]), n * out.bytes);
-    }
-  }
-
-  const RowKernel& kernel_;
-  const bool streaming_, gathers_into_output_;
-  const int inputs_;
-  const int64_t piece_length_;
-  InputRows in_;
-  TileBuffer result_;
-  Streamer streamer_;
-};
-
 }  // namespace
 
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
@@ -186,7 +109,7 @@ void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& t
     if (is_long)
       return (is_slow ? run_whole_rows : run_in_streams)(plan, kernel, tiling, begin, end);
     TileRunner runner(plan, kernel, gains_from_streaming(plan), piece_length(tiling, kernel));
-    tiling.walk(begin, end, [&](const Tile& tile) { runner.run(tile); });
+    tiling.walk(begin, end, [&](Tile& tile) { runner.run(tile); });
   });
 }
 

@@ -95,7 +95,8 @@ void gather_transposing(const Patch from, T* out) {
   for (int j = 0; j < rows; ++j) wanted |= 1 << (j * stride / sizeof(T));
   // Many columns that are evenly far apart are asked for within the tile, and others a tile ahead.
   const bool is_wide = Full && from.width > 2 * kColumnsAhead && !from.across.offsets &&
-                       from.across.stride >= kFarColumnBytes;
+                       from.across.stride >= kFarColumnBytes &&
+                       !(from.spans && from.lines_for_later);
   int64_t ahead = from.spans ? 0 : from.ahead;
   if (is_wide) ahead = greater(Block::kWidth, kColumnsAhead) * from.across.stride;
   const int64_t strips = ceil_div<int64_t>(from.width, Block::kWidth) * ceil_div(from.height, run);
@@ -130,6 +131,16 @@ void gather_in_blocks(const Patch& from, T* out) {
   gather_transposing<Block, Full>(from, out);
 }
 
+// Whether blocks that are not Full keep enough. The last of a row moves some columns again.
+template <class T>
+bool suits_sparse_blocks(const Patch& from, int least_rows) {
+  if (from.down.stride == 0 || from.width * from.bytes < kSquareBytes) return false;
+  constexpr int64_t kWide = TransposeBlock<T, kSquaresPerVector<T>>::kWidth;
+  const int64_t rows = rows_per_block(from), moved = ceil_div(from.width, kWide) * kWide;
+  return rows >= least_rows && rows * from.width >= kLeastSparseYield * from.bytes * moved &&
+         from.can_read_past(kSquareBytes);
+}
+
 constexpr int kRowsPerStep = kPrefetchStep / kColumnGroup;
 
 // The columns from `first` on, `Group` at a time while there are that many.
@@ -139,11 +150,21 @@ void gather_columns(const Patch from, int64_t first, T* __restrict out, SpanPref
     const char* column[Group];
     for (int k = 0; k < Group; ++k) column[k] = from.data + from.across[first + k];
     T* row = out + first;
-    for (int64_t j = 0; j < from.height; ++j, row += from.width) {
-      if (j % kRowsPerStep == 0) next_tile.step();
-      const int64_t offset = from.down[j];
+    const auto move_row = [&](int64_t offset) {
       STRICTOPS_UNROLL
       for (int k = 0; k < Group; ++k) row[k] = load<T>(column[k] + offset);
+      row += from.width;
+    };
+    for (int64_t j = 0; j < from.height;) {
+      next_tile.step();
+      const int64_t end = lesser(j + kRowsPerStep, from.height);
+      if (from.down.offsets) {
+#pragma GCC unroll 1
+        for (; j < end; ++j) move_row(from.down.offsets[j]);
+      } else {
+#pragma GCC unroll 1
+        for (; j < end; ++j) move_row(j * from.down.stride);
+      }
     }
   }
   if constexpr (Group > 1) {
@@ -191,9 +212,7 @@ void gather_elements(const Patch& from, T* out) {
   const bool is_long = from.width * sizeof(T) >= kCacheLine;
   if constexpr (sizeof(T) <= kLargestSparseElement) {
     const bool has_vector_step = is_stepped && is_long && from.across.stride <= 4 * from.bytes;
-    if (!has_vector_step && from.down.stride > 0 && from.width * from.bytes >= kSquareBytes &&
-        rows_per_block(from) >= (is_stepped ? kLeastSteppedRows : from.bytes + 1) &&
-        from.can_read_past(kSquareBytes))
+    if (!has_vector_step && suits_sparse_blocks<T>(from, is_stepped ? kLeastSteppedRows : 0))
       return gather_in_blocks<false>(from, out);
   }
   if (is_stepped && !is_long) return gather_stepped<T, 0>(from, out);

@@ -9,12 +9,12 @@ namespace strictops::cpu {
 // Asks for each line of the next tile once, a share at each step of the work on this one.
 class SpanPrefetcher {
  public:
-  SpanPrefetcher(const Patch& patch, int64_t steps) : next_(patch.data + patch.ahead) {
-    if (!patch.spans || patch.ahead == 0 || steps == 0) return;
-    start_ = patch.spans->start;
-    lines_ = ceil_div<int64_t>(patch.spans->bytes - 1, kCacheLine) + 1;
-    left_ = patch.spans->count * lines_;
-    share_ = ceil_div(left_, steps);
+  // For a gather, which has the lines that are not left for later.
+  SpanPrefetcher(const Patch& patch, int64_t steps)
+      : SpanPrefetcher(patch, steps, patch.lines_for_later, INT64_MAX) {}
+
+  static SpanPrefetcher for_later(const Patch& patch, int64_t steps) {
+    return {patch, steps, 0, patch.lines_for_later};
   }
 
   STRICTOPS_INLINE void step() {
@@ -25,6 +25,18 @@ class SpanPrefetcher {
   }
 
  private:
+  SpanPrefetcher(const Patch& patch, int64_t steps, int64_t first, int64_t end)
+      : next_(patch.data + patch.ahead) {
+    if (!patch.spans || patch.ahead == 0 || steps == 0) return;
+    lines_ = ceil_div<int64_t>(patch.spans->bytes - 1, kCacheLine) + 1;
+    const int64_t count = lesser(patch.spans->count * lines_, end) - first;
+    if (count <= 0) return;
+    start_ = patch.spans->start + first / lines_;
+    line_ = first % lines_;
+    left_ = count;
+    share_ = ceil_div(left_, steps);
+  }
+
   const char* next_;
   const int64_t* start_ = nullptr;
   int64_t lines_ = 0, line_ = 0, left_ = 0, share_ = 0;

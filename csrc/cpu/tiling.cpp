@@ -64,22 +64,7 @@ Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffere
   const int64_t small_area = kTileBytes / widest_, large_area = kTransposedTileBytes / widest_;
   const int transposed = transposed_operand(plan);
   if (transposed >= 0 && !repeats_rows(plan, transposed, small_area)) {
-    const int crossing = densest_dim(plan, transposed);
-    // With a few interleaved channels, the tile is one run of the input.
-    const bool interleaved = plan.operand[transposed].stride[0] < kCloseColumnBytes;
-    const int64_t block = plan.size[0] * plan.size[crossing];
-    const bool joins = interleaved && block <= kMostJoinedTiles * small_area;
-    const int64_t area = joins ? std::max(block, small_area) : small_area;
-    const int64_t usual_width =
-        std::min(kTransposedRowBytes / plan.operand[0].bytes, kTransposedRowLength);
-    const int64_t width = interleaved
-                              ? area / plan.size[crossing]
-                              : std::max(usual_width, kLeastTransposedArea / plan.size[crossing]);
-    extend_across(width / 2, width, crossing);
-    widen_across_run(transposed);
-    if (!interleaved) band_ = std::min(band_, kTilesPerBand * extent_[across_.end - 1]);
-    const bool is_small = interleaved || across_.length <= kFewColumns;
-    extend_down(is_small ? area : large_area, transposed, /*is_transposed=*/true);
+    shape_transposed(transposed);
   } else {
     const int regrouped = regrouped_operand(plan);
     const int64_t area = is_buffered && regrouped < 0 ? small_area : large_area;
@@ -154,6 +139,35 @@ void Tiling::group_repeats(int threads) {
   }
 }
 
+void Tiling::shape_transposed(int operand) {
+  const int64_t small_area = kTileBytes / widest_, large_area = kTransposedTileBytes / widest_;
+  const int64_t* stride = plan_.operand[operand].stride;
+  const int crossing = densest_dim(plan_, operand);
+  const int64_t depth = plan_.size[crossing], step = stride[crossing];
+  // With a few interleaved channels, the tile is one run of the input.
+  const bool interleaved = stride[0] < kCloseColumnBytes;
+  const int64_t block = plan_.size[0] * depth;
+  const bool joins = interleaved && block <= kMostJoinedTiles * small_area;
+  int64_t area = joins ? std::max(block, small_area) : small_area;
+  const int64_t usual_width =
+      std::min(kTransposedRowBytes / plan_.operand[0].bytes, kTransposedRowLength);
+  const int64_t width =
+      interleaved ? area / depth : std::max(usual_width, kLeastTransposedArea / depth);
+  // A tile of whole rows is one piece of the output. It must still use the input's lines up.
+  const int64_t row = std::accumulate(plan_.size, plan_.size + crossing, 1LL, std::multiplies());
+  if (row > width && row <= kMaxTableLength &&
+      large_area / row * step >= std::min<int64_t>(depth * step, kCacheLine)) {
+    extend_across(row, row, crossing);
+    area = std::clamp(row * depth, area, large_area);
+  } else {
+    extend_across(width / 2, width, crossing);
+  }
+  widen_across_run(operand);
+  if (!interleaved) band_ = std::min(band_, kTilesPerBand * extent_[across_.end - 1]);
+  const bool is_small = interleaved || across_.length <= kFewColumns;
+  extend_down(is_small ? area : large_area, operand, /*is_transposed=*/true);
+}
+
 // Takes dimensions in order, short of `stop`, until the side is long enough.
 void Tiling::extend_across(int64_t enough, int64_t limit, int stop) {
   do {
@@ -180,7 +194,9 @@ void Tiling::extend_down(int64_t area, int leader, bool is_transposed) {
   const Operand& operand = plan_.operand[leader];
   while (down_.end < plan_.ndim && is_whole(down_) &&
          down_.length * 2 <= std::min<int64_t>(height, kMaxTableLength)) {
-    const int dim = next_in_memory(plan_, leader, down_.end);
+    const bool has_long_columns = is_transposed && down_.length > 1 &&
+                                  down_.length * operand.stride[down_.begin] >= kLongColumnBytes;
+    const int dim = has_long_columns ? down_.end : next_in_memory(plan_, leader, down_.end);
     const bool even =
         down_.length == 1 || operand.stride[dim] == operand.stride[down_.begin] * down_.length;
     // Past the end of its run, a transposed operand gains nothing but fewer tiles.

@@ -2,6 +2,8 @@
 // and transposed operands: they differ only in how a rectangle is fetched.
 #pragma once
 
+#include <algorithm>
+
 #include "cpu/tuning.h"
 #include "element/portable.h"
 #include "layout/plan.h"
@@ -12,6 +14,11 @@ inline int64_t bytes_per_element(const Plan& plan) {
   int64_t bytes = 0;
   for (int i = 0; i < plan.operand_count; ++i) bytes += plan.operand[i].bytes;
   return bytes;
+}
+
+inline bool is_broadcast(const Plan& plan, int operand) {
+  const int64_t* stride = plan.operand[operand].stride;
+  return std::count(stride, stride + plan.ndim, 0) > 0;
 }
 
 // With `writes`, operand 0 is an output.
@@ -51,7 +58,8 @@ struct Patch {
   Axis across, down;
   int64_t ahead = 0;  // From here to the next tile's patch, if that is worth prefetching.
   const Spans* spans = nullptr;
-  const char* end = nullptr;  // Of the whole operand.
+  int64_t lines_for_later = 0;  // Of those spans, to be prefetched after the gather.
+  const char* end = nullptr;    // Of the whole operand.
 
   char* row(int64_t j) const { return data + down[j]; }
   bool has_dense_rows() const { return across.steps_by(bytes); }
@@ -141,6 +149,7 @@ class Tiling {
   bool is_whole(const Side& side) const {
     return side.end == side.begin || extent_[side.end - 1] == plan_.size[side.end - 1];
   }
+  void shape_transposed(int operand);
   void extend_across(int64_t enough, int64_t limit, int stop);
   void widen_across_run(int operand);
   void extend_down(int64_t area, int leader, bool is_transposed);

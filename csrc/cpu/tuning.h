@@ -49,7 +49,7 @@ constexpr int kFarColumnBytes = kIsAvx512 ? 512 : kCacheLine;
 constexpr int kTilesPerBand = 8;
 
 // The hardware sees a column coming once it has read this much of it.
-constexpr int kNoticedRunBytes = 512;
+constexpr int kNoticedRunBytes = 2 << 10;
 // A gather asks for a share of the next tile after about this many elements.
 constexpr int kPrefetchStep = 128;
 
@@ -61,6 +61,10 @@ constexpr int kFewColumns = 4;
 
 // Interleaved channels that fill up to this many tiles are one tile, whose output has no gaps.
 constexpr int kMostJoinedTiles = 4;
+
+// Once a transposed input's columns are this long, a tile goes on in the output's order instead of
+// the input's, which gains up to a third.
+constexpr int kLongColumnBytes = 512;
 
 // Past the end of a transposed input's run, more rows or area than this only scatter the reads.
 constexpr int kUnevenRows = 32, kUnevenArea = 2 << 10;
@@ -80,9 +84,10 @@ constexpr int kLeastTransposedArea = 1 << 10;
 constexpr int kLeastWholeRegisterElement = 8;
 
 // Transposing in registers and dropping the rows that lie in gaps doubles the speed for elements of
-// one byte, and gains a third for two. It must keep more rows than an element has bytes, and at
-// least the second number where a row could be read with one step.
+// one byte, and gains a third for two. It must keep at least the second number of rows where a
+// row could be read with one step, and always the third for each byte of an element.
 constexpr int kLargestSparseElement = 2, kLeastSteppedRows = 4;
+constexpr double kLeastSparseYield = 1.2;
 
 // An input that is gathered for one tile serves up to this many along a dimension that repeats it.
 // Fewer where the threads would have too few groups to share evenly.
@@ -152,6 +157,10 @@ constexpr int kLongPieceBytes = 1 << 10;
 // Inputs with a step up to this are read as streams too. Their pieces span more memory, and gain a
 // tenth from being shorter.
 constexpr int kMostStreamedStep = 4, kSteppedPieceDivisor = 2;
+
+// How many rows ahead a tile asks for the lines that it will write in part. From 4 to 16, a
+// transpose of odd size gains a sixth, and one that widens up to 1.8×.
+constexpr int kRaggedRowsAhead = 8;
 
 // How far a stream prefetches. It must name every line: every other one halves the speed.
 constexpr int kStreamAheadBytes = kIsAvx512 ? 4 << 10 : 1 << 10;

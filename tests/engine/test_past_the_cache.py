@@ -1,4 +1,4 @@
-"""From 32 MiB of inputs, or 80 of output, the CPU loops read ahead in streams and write around the cache."""
+"""Past the cache, the CPU loops read ahead in streams and write around it."""
 
 import pytest
 import torch

@@ -1,0 +1,114 @@
+// One thread's work on tile after tile of an elementwise op, for any layout.
+#pragma once
+
+#include "cpu/elementwise.h"
+#include "cpu/gather.h"
+#include "cpu/runs.h"
+#include "cpu/span_prefetcher.h"
+#include "cpu/streamer.h"
+
+namespace strictops::cpu {
+
+class TileRunner {
+ public:
+  TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming, int64_t piece_length)
+      : kernel_(kernel),
+        streaming_(streaming),
+        gathers_into_output_(!kernel.function && !streaming && !is_broadcast(plan, 1)),
+        inputs_(plan.operand_count - 1),
+        piece_length_(piece_length),
+        in_(1, plan.operand_count) {}
+
+  void run(Tile& tile) {
+    const Patch& out = tile.patch[0];
+    Patch& input = tile.patch[1];
+    // A copy in runs needs no buffer, unless it is to be streamed.
+    if (!kernel_.function && !streaming_ && move_runs(input, out)) return;
+    // Nor does any other whose tile is one piece of the output, and is not used again.
+    if (gathers_into_output_ && out.is_dense() && out.is_aligned() &&
+        out.width * out.bytes >= kGatherSpill)
+      return gather(input, out);
+    // Or the memory would be read during the gather and written after it, never both at once.
+    if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
+        input.width > kFewColumns)
+      input.lines_for_later = out.width * out.height * out.bytes / kCacheLine;
+    in_.load(tile);
+    const bool dense = in_.as_one_row ? out.is_dense() : out.has_dense_rows();
+    const bool is_in_buffer = !kernel_.function && in_.patch[0].data != input.data;
+    if (streaming_ && dense && !is_in_buffer) {
+      compute_and_stream(tile);
+    } else if (kernel_.function && dense && out.is_aligned()) {
+      compute(out);
+    } else {
+      store(kernel_.function ? compute(result_.blank(out)) : in_.patch[0], tile);
+    }
+  }
+
+ private:
+  Patch compute(const Patch& out) {
+    for (int64_t j = 0; j < in_.rows; ++j) kernel_(out.row(j), in_.at(j), in_.length);
+    return out;
+  }
+
+  void store(const Patch& result, const Tile& tile) {
+    const Patch& out = tile.patch[0];
+    const int64_t joined = lesser(result.joined_rows(), out.joined_rows());
+    if (!streaming_ || !out.has_dense_rows() || joined * out.width * out.bytes < kCacheLine)
+      return scatter(result, out);
+    stream_rows(tile, joined,
+                [&](int64_t j, int64_t i, int64_t) { return result.row(j) + i * out.bytes; });
+  }
+
+  void compute_and_stream(const Tile& tile) {
+    const Patch& out = tile.patch[0];
+    stream_rows(tile, in_.as_one_row ? out.height : 1, [&](int64_t j, int64_t i, int64_t n) {
+      const void* const* from = in_.at(j, i);
+      for (int k = 0; k < inputs_; ++k)
+        prefetch_ahead(in_.patch[k], static_cast<const char*>(from[k]), n * in_.patch[k].bytes);
+      char* piece = result_.blank(out).data;
+      if (kernel_.function) kernel_(piece, from, n);
+      return kernel_.function ? piece : static_cast<const char*>(from[0]);
+    });
+  }
+
+  // Writes `joined` rows at a time from source(row, column, length). In pieces, so that prefetches,
+  // arithmetic and stores are in flight together.
+  template <class Source>
+  STRICTOPS_INLINE void stream_rows(const Tile& tile, int64_t joined, Source source) {
+    const Patch out = tile.patch[0];
+    const int64_t length = joined * out.width, piece = piece_length_;
+    const int shift = __builtin_ctz(out.bytes);
+    auto next_tile = SpanPrefetcher::for_later(
+        tile.patch[1], ceil_div(out.height, joined) * ceil_div(length, piece));
+    for (int64_t j = 0; j < out.height; j += joined) {
+      prefetch_ragged_ends(out, j + kRaggedRowsAhead * joined, length << shift);
+      char* const row = out.row(j);
+      // The first piece ends at a cache line, and so does each after it.
+      const int64_t skew = length > piece ? uintptr_t(row) % kCacheLine >> shift : 0;
+      for (int64_t i = 0, n; i < length; i += n) {
+        n = lesser(i == 0 ? piece - skew : piece, length - i);
+        next_tile.step();
+        streamer_.write(row + (i << shift), source(j, i, n), n << shift);
+      }
+    }
+  }
+
+  // A line that is written in part must be read first, and every store after it waits for that.
+  static void prefetch_ragged_ends(const Patch& out, int64_t j, int64_t bytes) {
+    if (j >= 2 * out.height) return;
+    const char* row = j < out.height ? out.row(j) : out.row(j - out.height) + out.ahead;
+    for (const char* end : {row, row + bytes}) {
+      if (uintptr_t(end) % kCacheLine != 0) prefetch_line(end);
+    }
+  }
+
+  const RowKernel& kernel_;
+  const bool streaming_, gathers_into_output_;
+  const int inputs_;
+  const int64_t piece_length_;
+  InputRows in_;
+  TileBuffer result_;
+  Streamer streamer_;
+};
+
+}  // namespace strictops::cpu
