@@ -90,7 +90,8 @@ STRICTOPS_INLINE void for_each_run(const Patch from, const Patch to, int64_t wid
 
 void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   const int64_t height = width == from.width ? lesser(from.joined_rows(), to.joined_rows()) : 1;
-  const int64_t bytes = width * height * from.bytes, ahead = from.ahead;
+  const int64_t bytes = width * height * from.bytes;
+  const int64_t ahead = bytes < kLongRunBytes ? from.ahead : 0;
   if (ahead == 0 && bytes >= kLeastMemmoveBytes) {
     return for_each_run(from, to, width, height, [=](const char* source, char* target) {
       std::memmove(target, source, bytes);

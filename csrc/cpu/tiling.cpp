@@ -39,6 +39,27 @@ int regrouped_operand(const Plan& plan) {
   return -1;
 }
 
+// The densest run of a transposed operand: `depth` elements, `step` bytes apart. The output crosses
+// into it at `dim`.
+struct Column {
+  int dim;
+  int64_t depth, step;
+};
+
+Column column_of(const Plan& plan, int operand) {
+  const int64_t* stride = plan.operand[operand].stride;
+  const int densest = densest_dim(plan, operand);
+  const int64_t depth = plan.size[densest], step = stride[densest];
+  // A run of less than a line may go on along a dimension that the output reaches sooner.
+  int64_t row = plan.size[0];
+  for (int d = 1; d < densest && depth * step < kCacheLine; row *= plan.size[d++]) {
+    if (stride[d] == depth * step && row >= kLeastCrossedRow &&
+        plan.size[d] * stride[d] >= kCacheLine)
+      return {d, depth * plan.size[d], step};
+  }
+  return {densest, depth, step};
+}
+
 // With the gaps between elements, as far as they share cache lines.
 int64_t bytes_reached(const Plan& plan) {
   int64_t bytes = 0;
@@ -141,11 +162,9 @@ void Tiling::group_repeats(int threads) {
 
 void Tiling::shape_transposed(int operand) {
   const int64_t small_area = kTileBytes / widest_, large_area = kTransposedTileBytes / widest_;
-  const int64_t* stride = plan_.operand[operand].stride;
-  const int crossing = densest_dim(plan_, operand);
-  const int64_t depth = plan_.size[crossing], step = stride[crossing];
+  const auto [crossing, depth, step] = column_of(plan_, operand);
   // With a few interleaved channels, the tile is one run of the input.
-  const bool interleaved = stride[0] < kCloseColumnBytes;
+  const bool interleaved = plan_.operand[operand].stride[0] < kCloseColumnBytes;
   const int64_t block = plan_.size[0] * depth;
   const bool joins = interleaved && block <= kMostJoinedTiles * small_area;
   int64_t area = joins ? std::max(block, small_area) : small_area;
@@ -194,9 +213,11 @@ void Tiling::extend_down(int64_t area, int leader, bool is_transposed) {
   const Operand& operand = plan_.operand[leader];
   while (down_.end < plan_.ndim && is_whole(down_) &&
          down_.length * 2 <= std::min<int64_t>(height, kMaxTableLength)) {
-    const bool has_long_columns = is_transposed && down_.length > 1 &&
-                                  down_.length * operand.stride[down_.begin] >= kLongColumnBytes;
-    const int dim = has_long_columns ? down_.end : next_in_memory(plan_, leader, down_.end);
+    const bool keeps_output_order =
+        is_transposed && down_.length > 1 &&
+        down_.length * operand.stride[down_.begin] >= kLongColumnBytes &&
+        plan_.operand[0].stride[down_.begin] == across_.length * plan_.operand[0].bytes;
+    const int dim = keeps_output_order ? down_.end : next_in_memory(plan_, leader, down_.end);
     const bool even =
         down_.length == 1 || operand.stride[dim] == operand.stride[down_.begin] * down_.length;
     // Past the end of its run, a transposed operand gains nothing but fewer tiles.
@@ -213,7 +234,9 @@ bool Tiling::suits_streams(int first, int end) const {
   const auto is_readable = [&](const Patch& p) {
     const bool is_stepped =
         p.across.stride > p.bytes && p.across.stride <= kMostStreamedStep * p.bytes;
-    return is_in_place(p) || (is_stepped && !p.across.offsets);
+    // One that is broadcast is better gathered once, by group_repeats().
+    return is_in_place(p) ||
+           (is_stepped && !p.across.offsets && !is_broadcast(plan_, int(&p - first_.patch)));
   };
   return outgrows_cache_ && down_.length == 1 && across_.length >= first_.short_row &&
          std::all_of(first_.patch, first_.patch + first, is_in_place) &&

@@ -64,7 +64,10 @@ constexpr int kMostJoinedTiles = 4;
 
 // Once a transposed input's columns are this long, a tile goes on in the output's order instead of
 // the input's, which gains up to a third.
-constexpr int kLongColumnBytes = 512;
+constexpr int kLongColumnBytes = 1 << 10;
+// A column runs through two dimensions only if that leaves rows of this many elements. Then it
+// gains up to 3×, and with shorter ones it loses as often.
+constexpr int kLeastCrossedRow = 16;
 
 // Past the end of a transposed input's run, more rows or area than this only scatter the reads.
 constexpr int kUnevenRows = 32, kUnevenArea = 2 << 10;
@@ -115,6 +118,8 @@ constexpr int kLeastRun = 3;
 constexpr int kCopyVector = 32, kFillVector = kIsAvx512 ? 64 : 32;
 // Within the cache, Zen 5's string move beats any loop from here on, by up to a half.
 constexpr int64_t kLeastMemmoveBytes = kIsAvx512 ? 2 << 10 : INT64_MAX;
+// From here on, a burst of prefetches for a whole run only holds its copy up.
+constexpr int kLongRunBytes = 4 << 10;
 // To repay its setting up, a shuffle of tiny rows needs this many, and this many more for each that
 // it leaves at the end of a run.
 constexpr int kLeastShuffledRows = 32, kShuffledPerLast = 4;

@@ -128,10 +128,14 @@ LAYOUTS = [
     # Short columns with a step, of which a transposed block keeps some rows.
     ((2511, 7, 16, 16), (336, 3, 21, 843696)),
     ((8, 36001, 31), (1, 8, 288008)),
+    # Whole rows in a tile, and a column through two dimensions with another between them.
+    ((130, 100, 257), (25700, 1, 100)),
+    ((2, 31, 700, 169), (1, 236600, 2, 1400)),
     # Long rows with a step.
     ((8_900_001,), (2,)),
     ((3, 1_500_001), (4_500_100, 3)),
     # Tiles that share a broadcast input, in groups that do not divide the dimension.
+    ((301, 31001), (0, 2)),
     ((131, 129, 505), (0, 1, 129)),
     ((16, 37, 1001, 17), (34, 0, 544, 2)),
     ((11, 8, 1000, 145), (27840, 3, 0, 24)),
