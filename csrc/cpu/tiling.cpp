@@ -174,8 +174,11 @@ void Tiling::shape_transposed(int operand) {
       interleaved ? area / depth : std::max(usual_width, kLeastTransposedArea / depth);
   // A tile of whole rows is one piece of the output. It must still use the input's lines up.
   const int64_t row = std::accumulate(plan_.size, plan_.size + crossing, 1LL, std::multiplies());
-  if (row > width && row <= kMaxTableLength &&
-      large_area / row * step >= std::min<int64_t>(depth * step, kCacheLine)) {
+  const int64_t longest = crossing == 1 && !outgrows_cache_ ? kLongestWholeRow : kMaxTableLength;
+  const int64_t least_column =
+      step > plan_.operand[operand].bytes ? kLeastSteppedColumnBytes : kCacheLine;
+  if (row > width && row <= longest &&
+      large_area / row * step >= std::min(depth * step, least_column)) {
     extend_across(row, row, crossing);
     area = std::clamp(row * depth, area, large_area);
   } else {

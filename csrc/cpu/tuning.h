@@ -65,6 +65,11 @@ constexpr int kMostJoinedTiles = 4;
 // Once a transposed input's columns are this long, a tile goes on in the output's order instead of
 // the input's, which gains up to a third.
 constexpr int kLongColumnBytes = 1 << 10;
+// Whole rows gain about a third. Past the cache, more columns than a table holds lose their
+// prefetch.
+constexpr int kLongestWholeRow = 1 << 10;
+// Their columns must be this long if they have a step, or waiting for each costs more.
+constexpr int kLeastSteppedColumnBytes = 512;
 // A column runs through two dimensions only if that leaves rows of this many elements. Then it
 // gains up to 3×, and with shorter ones it loses as often.
 constexpr int kLeastCrossedRow = 16;
