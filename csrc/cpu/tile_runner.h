@@ -84,6 +84,7 @@ class TileRunner {
       prefetch_ragged_ends(out, j + kRaggedRowsAhead * joined, length << shift);
       char* const row = out.row(j);
       // The first piece ends at a cache line, and so does each after it.
+      static_assert(kStreamedPieceBytes / sizeof(double) >= kCacheLine);
       const int64_t skew = length > piece ? uintptr_t(row) % kCacheLine >> shift : 0;
       for (int64_t i = 0, n; i < length; i += n) {
         n = lesser(i == 0 ? piece - skew : piece, length - i);

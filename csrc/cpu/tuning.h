@@ -7,7 +7,7 @@ namespace strictops::cpu {
 
 constexpr int kCacheLine = 64;
 
-// The AVX-512 kernels are tuned on a Zen 5, and the others on a Zen 3.
+// Values that are particular to AVX-512 come from a Zen 5, and the others from a Zen 3.
 #ifdef __AVX512F__
 constexpr bool kIsAvx512 = true;
 #else
