@@ -94,7 +94,7 @@ def test_affine_rounds_as_its_float32_result_does(a, b, dtype, device):
 @example(a=1.3e-42)
 @example(a=1e39)
 def test_a_large_gradient_of_affine_is_the_product_in_float64(dtype, a):
-    # A large call multiplies in float32 if that is right for this a. The last two are not.
+    # A large call multiplies in float32, unless that is wrong, as for an extreme a in bfloat16.
     every = every_value(dtype)
     incoming = torch.cat([every[every.isfinite()], every]).repeat(2 * torch.get_num_threads())
     x = torch.ones_like(incoming, requires_grad=True)
