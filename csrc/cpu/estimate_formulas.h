@@ -1,8 +1,9 @@
-// Float32 estimates for bfloat16 inputs, in AVX-512. Each must have a relative error under 12 ·
-// 2⁻²⁴, or else not be a normal number. The worst is rational_tanh_slope, under 8.5 for every
-// input.
+// Float32 estimates for 16-bit inputs, in AVX-512. Each is used only for the inputs where its
+// margin is found to hold, so none needs to mind NaNs, infinities or the ends of its domain.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "cpu/simd.h"
@@ -21,6 +22,18 @@ struct Lanes {
   }
 };
 
+// Adding this rounds to a thirty-second, and leaves the count of those in the low bits.
+constexpr double kShift = 0x1.8p18;
+
+// 2^(i / 32), less what power_of_two() adds for i.
+alignas(kCacheLine) constexpr auto kPowers = [] {
+  std::array<uint32_t, 32> powers;
+  double power = 1;
+  for (int i = 0; i < 32; ++i, power *= 1.0218971486541166)
+    powers[i] = std::bit_cast<uint32_t>(float(power)) - (i << 18);
+  return powers;
+}();
+
 #define STRICTOPS_EACH(signature, expression)                               \
   STRICTOPS_INLINE Lanes signature {                                        \
     Lanes result;                                                           \
@@ -37,22 +50,33 @@ STRICTOPS_INLINE simd::Floats kept_in_order(simd::Floats x) {
 
 STRICTOPS_EACH(operator-(Lanes x), -x.part[k])
 STRICTOPS_EACH(operator+(Lanes a, Lanes b), a.part[k] + b.part[k])
+STRICTOPS_EACH(operator-(Lanes a, Lanes b), a.part[k] - b.part[k])
 STRICTOPS_EACH(operator*(Lanes a, Lanes b), a.part[k] * b.part[k])
 STRICTOPS_EACH(fma(Lanes a, Lanes b, Lanes c),
                kept_in_order(_mm512_fmadd_ps(a.part[k], b.part[k], c.part[k])))
+STRICTOPS_EACH(operator/(Lanes a, Lanes b), a.part[k] / b.part[k])
 STRICTOPS_EACH(abs(Lanes x), simd::magnitudes(x.part[k]))
-STRICTOPS_EACH(rint(Lanes x), simd::round_to_whole(x.part[k]))
-STRICTOPS_EACH(ldexp(Lanes x, Lanes power), _mm512_scalef_ps(x.part[k], power.part[k]))
-STRICTOPS_EACH(if_positive(Lanes x, Lanes y), x.part[k] > 0.f ? y.part[k] : simd::Floats{})
-// These two are good to 2⁻¹⁴, which one Newton step squares.
-STRICTOPS_EACH(rough_inverse(Lanes x), _mm512_rcp14_ps(x.part[k]))
+STRICTOPS_EACH(floor(Lanes x), _mm512_floor_ps(x.part[k]))
+STRICTOPS_EACH(least_in_size(Lanes x, Lanes limit), _mm512_range_ps(x.part[k], limit.part[k], 2))
+STRICTOPS_EACH(if_positive(Lanes x, Lanes a, Lanes b), x.part[k] > 0.f ? a.part[k] : b.part[k])
+// 2ᵏ, from k + kShift.
+STRICTOPS_EACH(power_of_two(Lanes shifted),
+               simd::Floats((simd::Words(shifted.part[k]) << 18) +
+                            simd::Words(_mm512_permutex2var_epi32(
+                                load<simd::Whole>(&kPowers[0]), simd::Whole(shifted.part[k]),
+                                load<simd::Whole>(&kPowers[16])))))
+// Good to 2⁻¹⁴, which one Newton step squares.
 STRICTOPS_EACH(rough_inverse_root(Lanes x), _mm512_rsqrt14_ps(x.part[k]))
 
 #undef STRICTOPS_EACH
 
-STRICTOPS_INLINE Lanes inverse(Lanes x) {
-  const Lanes rough = rough_inverse(x);
-  return fma(fma(-x, rough, 1), rough, rough);
+// From the constant term up.
+template <class... Rest>
+STRICTOPS_INLINE Lanes polynomial(Lanes x, double first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0)
+    return first;
+  else
+    return fma(x, polynomial(x, rest...), first);
 }
 
 STRICTOPS_INLINE Lanes inverse_root(Lanes x) {
@@ -60,23 +84,67 @@ STRICTOPS_INLINE Lanes inverse_root(Lanes x) {
   return fma(fma(-x * rough, rough, 1), 0.5 * rough, rough);
 }
 
-// Far out, the series may be anything, but the power of two then leaves zero or an infinity.
-STRICTOPS_INLINE Lanes exp(Lanes x) {
-  const Lanes k = rint(x * M_LOG2E);
-  const Lanes r = fma(k, float(M_LN2) - M_LN2, fma(k, -M_LN2, x));
-  const Lanes tail = fma(r, fma(r, fma(r, 1. / 720, 1. / 120), 1. / 24), 1. / 6);
-  return ldexp(fma(r, fma(r, fma(r, tail, 1. / 2), 1), 1), k);
+// factor · e^(rate · x), where the size of `rate` is a power of two. The series has its cubic term
+// folded into the linear one.
+STRICTOPS_INLINE Lanes exp_of(Lanes x, double rate, double factor = 1) {
+  constexpr double kLinear = 1 + M_LN2 * M_LN2 / (8 * 64 * 64);
+  const Lanes shifted = fma(x, rate * M_LOG2E, kShift);
+  const Lanes rest = fma(shifted - kShift, -M_LN2 / rate, x);
+  return polynomial(rest, factor, factor * rate * kLinear, factor * rate * rate / 2) *
+         power_of_two(shifted);
 }
 
-STRICTOPS_INLINE Lanes log_slope(Lanes x) { return if_positive(x, inverse(x)); }
-STRICTOPS_INLINE Lanes log1p_slope(Lanes x) { return log_slope(1 + x); }
+STRICTOPS_INLINE Lanes exp(Lanes x) { return exp_of(x, 1); }
+STRICTOPS_INLINE Lanes sigmoid(Lanes x) { return 1 / (1 + exp_of(x, -1)); }
+STRICTOPS_INLINE Lanes logsigmoid_slope(Lanes x) { return 1 / (1 + exp(x)); }
+STRICTOPS_INLINE Lanes silu(Lanes x) { return x / (1 + exp_of(x, -1)); }
+STRICTOPS_INLINE Lanes erf_slope(Lanes x) { return exp_of(x * x, -1, M_2_SQRTPI); }
+STRICTOPS_INLINE Lanes erfc_slope(Lanes x) { return exp_of(x * x, -1, -M_2_SQRTPI); }
+
+STRICTOPS_INLINE Lanes cosh(Lanes x) {
+  const Lanes half = exp_of(x, 1, 0.5);
+  return half + 0.25 / half;
+}
+
+STRICTOPS_INLINE Lanes selu_slope(Lanes x) {
+  return if_positive(x, 1.050700987, exp_of(x, 1, 1.758099341));
+}
+
+// rate² · σ′(rate · x), which is E / (1 + E / rate²)² for E = rate² · e^(−rate · |x|).
+STRICTOPS_INLINE Lanes bell(Lanes x, double rate) {
+  const double square = rate * rate;
+  const Lanes e = exp_of(abs(x), -rate, square);
+  return e / polynomial(e, 1, 2 / square, 1 / (square * square));
+}
+
+STRICTOPS_INLINE Lanes sigmoid_slope(Lanes x) { return bell(x, 1); }
+STRICTOPS_INLINE Lanes tanh_slope(Lanes x) { return bell(x, 2); }
+
+// A minimax fit up to 4.625, from where tanh rounds to 1.
+STRICTOPS_INLINE Lanes tanh(Lanes x) {
+  const Lanes a = least_in_size(x, 4.625), s = a * a;
+  return a * polynomial(s, 1, 0.12587926, 0.00254902257, 5.4379363e-06) /
+         polynomial(s, 1, 0.45921238, 0.0222869358, 0.000173978545);
+}
+
+// 1 / sin² r, for the rest r past the nearest odd multiple of π / 2. Beside its pole, that is a
+// least-squares fit.
+STRICTOPS_INLINE Lanes tan_slope(Lanes x) {
+  const Lanes k = floor(x * M_1_PI) + 0.5;
+  const Lanes r = fma(k, float(M_PI) - M_PI, fma(k, -M_PI, x)), s = r * r;
+  return 1 / s + polynomial(s, 0.333334674, 0.0666522335, 0.0106336813, 0.00139557454,
+                            0.000266670251, -9.84060212e-06, 9.9100164e-06);
+}
+
+STRICTOPS_INLINE Lanes log_slope(Lanes x) { return 1 / x; }
+STRICTOPS_INLINE Lanes log1p_slope(Lanes x) { return 1 / (1 + x); }
 STRICTOPS_INLINE Lanes asin_slope(Lanes x) { return inverse_root(fma(-x, x, 1)); }
 STRICTOPS_INLINE Lanes acos_slope(Lanes x) { return -asin_slope(x); }
-STRICTOPS_INLINE Lanes atan_slope(Lanes x) { return inverse(fma(x, x, 1)); }
+STRICTOPS_INLINE Lanes atan_slope(Lanes x) { return 1 / fma(x, x, 1); }
 STRICTOPS_INLINE Lanes asinh_slope(Lanes x) { return inverse_root(fma(x, x, 1)); }
-STRICTOPS_INLINE Lanes acosh_slope(Lanes x) { return if_positive(x, inverse_root(fma(x, x, -1))); }
-STRICTOPS_INLINE Lanes atanh_slope(Lanes x) { return log_slope(fma(-x, x, 1)); }
-STRICTOPS_INLINE Lanes softsign_slope(Lanes x) { return inverse(fma(abs(x), abs(x) + 2, 1)); }
+STRICTOPS_INLINE Lanes acosh_slope(Lanes x) { return inverse_root(fma(x, x, -1)); }
+STRICTOPS_INLINE Lanes atanh_slope(Lanes x) { return 1 / fma(-x, x, 1); }
+STRICTOPS_INLINE Lanes softsign_slope(Lanes x) { return 1 / polynomial(abs(x), 1, 2, 1); }
 
 // With Q as in rational_tanh.h, written in a = |x|.
 constexpr double kLimit = 1.7159, kU = 2. / 3, kQuartic = 1.41645 * kU * kU * kU * kU;
@@ -87,13 +155,53 @@ STRICTOPS_INLINE Lanes q_minus_one_over(Lanes a) {
 
 STRICTOPS_INLINE Lanes rational_tanh(Lanes x) {
   const Lanes rise = q_minus_one_over(abs(x));
-  return kLimit * x * rise * inverse(fma(abs(x), rise, 1));
+  return kLimit * x * rise / fma(abs(x), rise, 1);
 }
 
 STRICTOPS_INLINE Lanes rational_tanh_slope(Lanes x) {
   const Lanes a = abs(x), q = fma(a, q_minus_one_over(a), 1);
   const Lanes top = fma(a, fma(a * a, 4 * kLimit * kQuartic, 2 * kLimit * kU * kU), kLimit * kU);
-  return top * inverse(q * q);
+  return top / (q * q);
 }
 
 }  // namespace strictops::cpu::estimates
+
+// X(transform, order, formula). Order 1 is the slope that multiplies a gradient.
+#define STRICTOPS_ESTIMATES(X)                  \
+  X(exp, 0, exp)                                \
+  X(exp, 1, exp)                                \
+  X(expm1, 1, exp)                              \
+  X(log, 1, log_slope)                          \
+  X(log1p, 1, log1p_slope)                      \
+  X(tan, 1, tan_slope)                          \
+  X(asin, 1, asin_slope)                        \
+  X(acos, 1, acos_slope)                        \
+  X(atan, 1, atan_slope)                        \
+  X(sinh, 1, cosh)                              \
+  X(sinh_derivative, 0, cosh)                   \
+  X(cosh, 0, cosh)                              \
+  X(tanh, 0, tanh)                              \
+  X(tanh, 1, tanh_slope)                        \
+  X(tanh_derivative, 0, tanh_slope)             \
+  X(tan_derivative, 0, tan_slope)               \
+  X(asinh, 1, asinh_slope)                      \
+  X(asinh_derivative, 0, asinh_slope)           \
+  X(acosh, 1, acosh_slope)                      \
+  X(acosh_derivative, 0, acosh_slope)           \
+  X(atanh, 1, atanh_slope)                      \
+  X(erf, 1, erf_slope)                          \
+  X(erfc, 1, erfc_slope)                        \
+  X(sigmoid, 0, sigmoid)                        \
+  X(sigmoid, 1, sigmoid_slope)                  \
+  X(sigmoid_derivative, 0, sigmoid_slope)       \
+  X(logsigmoid, 1, logsigmoid_slope)            \
+  X(logsigmoid_derivative, 0, logsigmoid_slope) \
+  X(softplus, 1, sigmoid)                       \
+  X(silu, 0, silu)                              \
+  X(selu, 1, selu_slope)                        \
+  X(selu_derivative, 0, selu_slope)             \
+  X(softsign, 1, softsign_slope)                \
+  X(softsign_derivative, 0, softsign_slope)     \
+  X(rational_tanh, 0, rational_tanh)            \
+  X(rational_tanh, 1, rational_tanh_slope)      \
+  X(rational_tanh_derivative, 0, rational_tanh_slope)

@@ -1,13 +1,12 @@
-// An estimate is rounded at both ends of its error. Where the two agree, the table would give the
-// same. This is no faster than the lookups in 8 lanes, nor for float16, with eight times the
-// doubts.
+// The table decides the elements that an estimate leaves in doubt. In 8 lanes, this would be no
+// faster than looking them all up.
 #include "cpu/estimates.h"
 
 #ifdef __AVX512F__
-#include <bit>
+#include <atomic>
 
-#include "cpu/convert_blocks.h"
-#include "cpu/estimate_formulas.h"
+#include "cpu/estimate_margin.h"
+#include "cpu/streamer.h"
 #include "element/math/rows.h"
 #endif
 
@@ -17,125 +16,165 @@ namespace strictops::cpu {
 
 namespace {
 
-using namespace simd;
-using estimates::Lanes;
-using T = BFloat16;
+using namespace estimates;
 
-// In units of 2⁻²⁴: 12 for the estimate, 9 for a table's slope, and 3 for rounding their products.
-constexpr int kMargin = 24;
-
-// The values of two registers, moved by `Side` margins away from zero, and rounded.
-template <int Side>
-STRICTOPS_INLINE Whole rounded_end(Floats a, Floats b) {
-  constexpr uint32_t kRaise = 0x8000 + Side * kMargin;
-  const Ints first = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  const Ints odd_halves = first * 0x40004 + 0x30001;
-  return _mm512_permutex2var_epi16(Whole(Words(a) + kRaise), Whole(odd_halves),
-                                   Whole(Words(b) + kRaise));
-}
-
-// Returns a bit for each of two registers' results that may be wrong.
-template <int Order>
-STRICTOPS_INLINE uint32_t round_pair(Floats a, Floats b, const T* gradient, Whole& results) {
-  constexpr int kAnyButNormal = 0xbf;
-  const uint32_t failed = _mm512_kunpackw(_mm512_fpclass_ps_mask(b, kAnyButNormal),
-                                          _mm512_fpclass_ps_mask(a, kAnyButNormal));
-  if constexpr (Order == 1) a *= load_floats(gradient), b *= load_floats(gradient + kLanes);
-  results = rounded_end<-1>(a, b);
-  Whole outer = rounded_end<1>(a, b);
-  if constexpr (Order == 1) {
-    // Makes the ends differ for a NaN, of either sign.
-    outer = _mm512_min_epi16(outer, _mm512_set1_epi16(Format<T>::kTop));
-    outer = _mm512_min_epu16(outer, _mm512_set1_epi16(int16_t(0x8000 | Format<T>::kTop)));
+template <class T, Lanes (*Formula)(Lanes)>
+STRICTOPS_INLINE Lanes evaluate(const uint16_t* in) {
+  Lanes x;
+  STRICTOPS_UNROLL
+  for (int k = 0; k < kEstimateVectors; k += 2) {
+    const HalfLanes pair = load_halves(reinterpret_cast<const T*>(in) + k * kLanes);
+    x.part[k] = pair.part[0], x.part[k + 1] = pair.part[1];
   }
-  return failed | _mm512_cmpneq_epi16_mask(results, outer);
+  return Formula(x);
 }
 
-// Reads the inputs before it writes the results, which may be in the same place.
-STRICTOPS_NOINLINE void settle_block(T* out, const T* in, const T* gradient, Whole low, Whole high,
-                                     uint64_t doubts, const RowKernel& general) {
-  const auto look_up = [&](T* to, int first, int n) {
-    const void* inputs[] = {in + first, gradient + first};
-    general(to, inputs, n);
-  };
-  if (std::popcount(doubts) > kMostDoubts) return look_up(out, 0, kBlock);
-  T settled[kMostDoubts], *next = settled;
-  for (uint64_t left = doubts; left != 0; left &= left - 1)
-    look_up(next++, std::countr_zero(left), 1);
-  store(out, low);
-  store(out + kBlock / 2, high);
-  for (next = settled; doubts != 0; doubts &= doubts - 1) out[std::countr_zero(doubts)] = *next++;
+// One step's results, and a bit for each that may be wrong.
+struct Rounded {
+  static_assert(kStep == 2 * kPair);
+  Whole results[2];
+  uint64_t doubts;
+};
+
+// Changes the bits of a lane that is past the last of its sign.
+STRICTOPS_INLINE Whole at_most(Whole x, uint16_t last_positive, uint16_t last) {
+  return _mm512_min_epu16(_mm512_min_epi16(x, _mm512_set1_epi16(last_positive)),
+                          _mm512_set1_epi16(last));
 }
 
-template <int Order>
-STRICTOPS_INLINE void store_block(T* out, const T* in, const T* gradient, const Floats* values,
-                                  const RowKernel& general) {
-  Whole low, high;
-  const uint64_t doubts =
-      round_pair<Order>(values[0], values[1], gradient, low) |
-      uint64_t(round_pair<Order>(values[2], values[3], gradient + kBlock / 2, high)) << 32;
-  if (doubts != 0) [[unlikely]]
-    return settle_block(out, in, gradient, low, high, doubts, general);
-  store(out, low);
-  store(out + kBlock / 2, high);
+template <class T, int Order>
+STRICTOPS_INLINE Rounded round_step(const Lanes& y, const uint16_t* in, const uint16_t* gradient,
+                                    Reach reach) {
+  Rounded step;
+  __mmask32 doubts[2];
+  STRICTOPS_UNROLL
+  for (int k = 0; k < 2; ++k) {
+    const HalfLanes factors = load_halves(reinterpret_cast<const T*>(gradient) + k * kPair);
+    step.results[k] = rounded_end<T, Order, -1>(pair_of(y, k), factors);
+    Whole outer = rounded_end<T, Order, 1>(pair_of(y, k), factors);
+    // Makes the ends differ for a NaN.
+    if constexpr (Order == 1) outer = at_most(outer, Format<T>::kTop, 0x8000 | Format<T>::kTop);
+    const Whole x = load<Whole>(in + k * kPair);
+    const Whole reached = at_most(_mm512_max_epu16(x, _mm512_set1_epi16(reach.least)),
+                                  reach.last_positive, reach.last);
+    doubts[k] = _mm512_cmpneq_epi16_mask((x ^ reached) | (outer ^ step.results[k]), Whole{});
+  }
+  step.doubts = _mm512_kunpackd(doubts[1], doubts[0]);
+  return step;
 }
 
-template <Lanes (*Formula)(Lanes), int Order>
+// In registers, and inline: a call would make the loop keep its constants in memory.
+template <class T, int Order>
+STRICTOPS_INLINE void settle(Rounded& step, const uint16_t* in, const uint16_t* gradient,
+                             const void* table) {
+  for (uint64_t left = step.doubts; left != 0; left &= left - 1) {
+    const int i = std::countr_zero(left);
+    uint16_t right;
+    if constexpr (Order == 0)
+      right = static_cast<const uint16_t*>(table)[in[i]];
+    else
+      right =
+          uint16_t(math::Slope{static_cast<const uint32_t*>(table)[in[i]]}.times(T(gradient[i])));
+    const uint64_t lane = left & -left;
+    step.results[0] = _mm512_mask_set1_epi16(step.results[0], uint32_t(lane), right);
+    step.results[1] = _mm512_mask_set1_epi16(step.results[1], lane >> kPair, right);
+  }
+}
+
+// Three steps are under way at once. So the processor has ready work while a formula drains, and
+// knows early whether a step has doubts.
+template <class T, int Order, Lanes (*Formula)(Lanes)>
+int64_t steps(uint16_t* out, const uint16_t* in, const uint16_t* gradient, int64_t n,
+              const Estimate& estimate, bool streams) {
+  const Reach reach = estimate.reach;
+  const void* table = estimate.lookup.state;
+  Lanes y = 0;
+  Rounded next = {};
+  for (int64_t i = -2 * kStep; i < n; i += kStep) {
+    Rounded step = next;
+    const Lanes pending = y;
+    if (const int64_t at = i + 2 * kStep; at < n) [[likely]] {
+      prefetch_stream<kStep>(in + at);
+      if constexpr (Order == 1) prefetch_stream<kStep>(gradient + at);
+      y = evaluate<T, Formula>(in + at);
+    }
+    if (const int64_t at = i + kStep; at >= 0 && at < n) [[likely]]
+      next = round_step<T, Order>(pending, in + at, gradient + at, reach);
+    if (i < 0) [[unlikely]]
+      continue;
+    if (step.doubts != 0) [[unlikely]] {
+      if (std::popcount(step.doubts) > kMostDoubts) return i;
+      settle<T, Order>(step, in + i, gradient + i, table);
+    }
+    store_or_stream(streams, out + i, step.results[0]);
+    store_or_stream(streams, out + i + kPair, step.results[1]);
+  }
+  return n;
+}
+
+template <bool Streams>
 void row(void* output, const void* const* inputs, int64_t n, const void* state) {
-  constexpr int kStep = kEstimateVectors * kLanes;
-  const RowKernel& general = static_cast<const Shortcut*>(state)->general;
-  const T* in = static_cast<const T*>(inputs[0]);
-  const T* gradient = static_cast<const T*>(inputs[Order]);
-  T* out = static_cast<T*>(output);
-  for (; n >= kStep; n -= kStep) {
-    prefetch_stream<kStep>(in);
-    if constexpr (Order == 1) prefetch_stream<kStep>(gradient);
-    Lanes x;
-    STRICTOPS_UNROLL
-    for (int k = 0; k < kEstimateVectors; ++k) x.part[k] = load_floats(in + k * kLanes);
-    const Lanes y = Formula(x);
-    STRICTOPS_UNROLL
-    for (int k = 0; k < kEstimateVectors; k += 4, in += kBlock, gradient += kBlock, out += kBlock)
-      store_block<Order>(out, in, gradient, y.part + k, general);
+  const Estimate& estimate = *static_cast<const Estimate*>(state);
+  const RowKernel& lookup = estimate.lookup;
+  const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
+  const uint16_t* gradient = static_cast<const uint16_t*>(inputs[estimate.order]);
+  uint16_t* out = static_cast<uint16_t*>(output);
+  // The lookups' stretch doubles while the estimates keep stopping soon, so few are made in vain.
+  for (int64_t i = 0, stretch = kStep; i < n; i += stretch) {
+    const int64_t whole = (n - i) / kStep * kStep;
+    const int64_t done =
+        whole == 0 ? 0 : estimate.steps(out + i, in + i, gradient + i, whole, estimate, Streams);
+    i += done;
+    stretch = lesser(done >= kLeastEstimatedRun ? kStep : 2 * stretch, n - i);
+    const void* rest[] = {in + i, gradient + i};
+    if (stretch > 0)
+      (Streams ? lookup.streaming : lookup.function)(out + i, rest, stretch, lookup.state);
   }
-  const void* rest[] = {in, gradient};
-  if (n > 0) general(out, rest, n);
 }
 
-RowKernel::Function row_of(math::Row function, int order) {
-  using enum math::Row;
-#define X(name, wanted_order, formula) \
-  if (function == name && order == wanted_order) return row<estimates::formula, wanted_order>;
-  X(exp, 1, exp)
-  X(expm1, 1, exp)
-  X(log, 1, log_slope)
-  X(log1p, 1, log1p_slope)
-  X(asin, 1, asin_slope)
-  X(acos, 1, acos_slope)
-  X(atan, 1, atan_slope)
-  X(asinh, 1, asinh_slope)
-  X(acosh, 1, acosh_slope)
-  X(atanh, 1, atanh_slope)
-  X(softsign, 1, softsign_slope)
-  X(rational_tanh, 1, rational_tanh_slope)
-  X(asinh_derivative, 0, asinh_slope)
-  X(acosh_derivative, 0, acosh_slope)
-  X(softsign_derivative, 0, softsign_slope)
-  X(rational_tanh, 0, rational_tanh)
-  X(rational_tanh_derivative, 0, rational_tanh_slope)
+template <class T, Lanes (*Formula)(Lanes)>
+Lanes evaluate_apart(const uint16_t* in) {
+  return evaluate<T, Formula>(in);
+}
+
+template <class T, int Order, Lanes (*Formula)(Lanes), math::Row>
+std::optional<Estimate> estimate_of(const RowKernel& lookup) {
+  // Threads that race find the same.
+  static std::atomic<Reach> known;
+  if (!known.load().is_known)
+    known = find_reach<T>(evaluate_apart<T, Formula>, Order, lookup.state);
+  const Reach reach = known;
+  if (reach.least > reach.last_positive) return {};
+  return Estimate{steps<T, Order, Formula>, reach, lookup, Order};
+}
+
+template <class T>
+std::optional<Estimate> estimate_of(math::Row function, int order, const RowKernel& lookup) {
+#define X(name, wanted_order, formula)                      \
+  if (function == math::Row::name && order == wanted_order) \
+    return estimate_of<T, wanted_order, estimates::formula, math::Row::name>(lookup);
+  STRICTOPS_ESTIMATES(X)
 #undef X
-  return nullptr;
+  return {};
 }
 
 }  // namespace
 
-RowKernel::Function estimate_row(const TransformCall& call) {
-  return call.dtype == DType::kBFloat16 ? row_of(math::Row(call.function), call.order) : nullptr;
+std::optional<Estimate> Estimate::of(const TransformCall& call, const RowKernel& lookup) {
+  const math::Row function = math::Row(call.function);
+  return call.dtype == DType::kFloat16 ? estimate_of<Float16>(function, call.order, lookup)
+                                       : estimate_of<BFloat16>(function, call.order, lookup);
+}
+
+RowKernel Estimate::kernel() const {
+  return {row<false>, this, kLookupCost, /*prefetches=*/true, row<true>};
 }
 
 #else
 
-RowKernel::Function estimate_row(const TransformCall&) { return nullptr; }
+std::optional<Estimate> Estimate::of(const TransformCall&, const RowKernel&) { return {}; }
+
+RowKernel Estimate::kernel() const { return lookup; }
 
 #endif
 

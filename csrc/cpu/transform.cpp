@@ -160,8 +160,7 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
     const KeyClamp clamp = clamp_of(call, kernels, formula);
     return run({is_gradient ? clamp_gradient_row : clamp_row, &clamp});
   }
-  RowKernel::Function quick = shortcut_row(call, plan.numel() / threads.size());
-  if (!quick) quick = estimate_row(call);
+  const RowKernel::Function quick = shortcut_row(call, plan.numel() / threads.size());
   const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements &&
                             !(quick && kShortcutBeatsOwnTable);
   if (repays_table && !is_gradient) return run(value_lookup(own_table(formula, threads).get()));
@@ -174,7 +173,9 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
                           : value_lookup(table_for<uint16_t>(call, kernels)->entries);
   }
   const Shortcut shortcut{call, general};
-  run(quick ? RowKernel{quick, &shortcut, kLookupCost, /*prefetches=*/true} : general);
+  if (quick) return run({quick, &shortcut, kLookupCost, /*prefetches=*/true});
+  const std::optional<Estimate> estimate = Estimate::of(call, general);
+  run(estimate ? estimate->kernel() : general);
 }
 
 }  // namespace

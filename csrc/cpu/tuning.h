@@ -203,10 +203,12 @@ constexpr bool kShortcutBeatsOwnTable = kIsAvx512;
 // From this many elements a thread, the gradient of `affine` repays trying float32 on every value.
 constexpr int64_t kTriedSlopeElements = 1 << 17;
 
-// How many vectors a float32 estimate interleaves, which gains up to a third over one.
-constexpr int kEstimateVectors = 8;
-// Where it leaves more elements of a block in doubt, the whole block is looked up.
+// How many vectors a float32 estimate interleaves, which gains a tenth over two. Eight would spill.
+constexpr int kEstimateVectors = 4;
+// Where it leaves more elements of a step in doubt, the whole step is looked up.
 constexpr int kMostDoubts = 4;
+// A run of estimates that is shorter than this does not repay starting it.
+constexpr int kLeastEstimatedRun = 512;
 
 // ---- Counts and packed bits
 

@@ -21,6 +21,12 @@ struct Slope {
     return {((bit_cast<uint32_t>(float(copysign(m, slope))) + 4) & ~7u) | (step & 7)};
   }
 
+  // Whether the bits are those of f′ itself, and that is neither zero, infinite nor a NaN.
+  STRICTOPS_INLINE bool is_ordinary() const {
+    const uint32_t exponent = bits & Format<float>::kTop;
+    return bits % 8 == 0 && exponent != 0 && exponent != Format<float>::kTop;
+  }
+
   template <class T>
   STRICTOPS_INLINE T times(T gradient) const {
     const float p = bit_cast<float>(uint32_t(int32_t(bits << 29) >> 1) + Format<float>::kOne);
