@@ -9,8 +9,6 @@
 namespace strictops::cpu {
 namespace {
 
-bool is_past_cache(const Plan& plan) { return outgrows_cache(plan, /*writes=*/true); }
-
 bool is_one_row(const Plan& plan) {
   for (int i = 0; i < plan.operand_count; ++i) {
     const Operand& operand = plan.operand[i];
@@ -20,25 +18,23 @@ bool is_one_row(const Plan& plan) {
   return plan.ndim == 1;
 }
 
-bool gains_from_streaming(const Plan& plan) {
-  // In place, the line is in the cache already.
+bool is_in_place(const Plan& plan) {
   for (int i = 1; i < plan.operand_count; ++i) {
-    if (plan.operand[i].data == plan.operand[0].data) return false;
+    if (plan.operand[i].data == plan.operand[0].data) return true;
   }
-  return is_past_cache(plan);
+  return false;
 }
 
-// Where whole rows change places in memory, scattered writes cost less than scattered reads, since
-// nothing waits for them. But a line that is written in part must be read.
+// Where whole rows change places past the cache, scattered writes cost less than scattered reads,
+// since nothing waits for them. But a line that is written in part must be read.
 bool reads_in_order(const Plan& plan) {
   const int64_t row = plan.size[0] * plan.operand[0].bytes;
-  return is_past_cache(plan) && (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) &&
-         !is_broadcast(plan, 1);
+  return (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) && !is_broadcast(plan, 1);
 }
 
 // False where tiles go straight from the inputs to the output.
 bool is_buffered(const Plan& plan, const RowKernel& kernel) {
-  if (is_past_cache(plan) || plan.size[0] < (kernel.function ? kShortRow : kLeastRun)) return true;
+  if (plan.size[0] < (kernel.function ? kShortRow : kLeastRun)) return true;
   for (int i = 0; i < plan.operand_count; ++i) {
     const int64_t stride = plan.operand[i].stride[0];
     if (stride != plan.operand[i].bytes && (stride != 0 || kernel.function)) return true;
@@ -63,8 +59,7 @@ void run_one_row(const Plan& plan, const RowKernel& kernel, const Threads& threa
 }
 
 void run_in_streams(const Plan& plan, const RowKernel kernel, const Tiling& tiling, int64_t begin,
-                    int64_t end) {
-  const bool streaming = gains_from_streaming(plan);
+                    int64_t end, bool streaming) {
   const int64_t bytes = plan.operand[0].bytes;
   alignas(kCacheLine) char piece[kLongPieceBytes];
   Streamer streamers[kStreams];
@@ -79,13 +74,12 @@ void run_in_streams(const Plan& plan, const RowKernel kernel, const Tiling& tili
 
 // For a kernel that is slower than the memory, and so gains nothing from several streams.
 void run_whole_rows(const Plan& plan, const RowKernel kernel, const Tiling& tiling, int64_t begin,
-                    int64_t end) {
-  const bool streaming = kernel.streaming && gains_from_streaming(plan);
+                    int64_t end, bool streaming) {
   InputRows in(1, plan.operand_count);
   tiling.walk(begin, end, [&](const Tile& tile) {
     in.load(tile);
     const Patch& out = tile.patch[0];
-    if (!streaming) return kernel(out.data, in.at(0), out.width);
+    if (!streaming || !kernel.streaming) return kernel(out.data, in.at(0), out.width);
     const int64_t head = lesser<int64_t>(-uintptr_t(out.data) % kCacheLine / out.bytes, out.width);
     const int64_t body = (out.width - head) / kCacheLine * kCacheLine, tail = head + body;
     if (head > 0) kernel(out.data, in.at(0), head);
@@ -98,17 +92,20 @@ void run_whole_rows(const Plan& plan, const RowKernel kernel, const Tiling& tili
 }  // namespace
 
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
-  if (!is_past_cache(plan) && is_one_row(plan)) return run_one_row(plan, kernel, threads);
-  Tiling tiling(plan, is_past_cache(plan), /*leader=*/reads_in_order(plan) ? 1 : 0,
-                is_buffered(plan, kernel));
+  const bool is_past_cache = outgrows_cache(plan, /*writes=*/true);
+  if (!is_past_cache && is_one_row(plan)) return run_one_row(plan, kernel, threads);
+  Tiling tiling(plan, is_past_cache, /*leader=*/is_past_cache && reads_in_order(plan) ? 1 : 0,
+                is_past_cache || is_buffered(plan, kernel));
+  // In place, the line is in the cache already.
+  const bool streaming = is_past_cache && !is_in_place(plan);
   const bool is_long = tiling.suits_streams(1, plan.operand_count);
   if (!is_long) tiling.group_repeats(threads.size());
-  const bool is_slow = kernel.streaming ||
-                       (kernel.cost >= kComputeBoundCost && threads.size() <= kComputeBoundThreads);
+  const bool is_slow = kernel.streaming || kernel.cost >= kComputeBoundCost;
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
     if (is_long)
-      return (is_slow ? run_whole_rows : run_in_streams)(plan, kernel, tiling, begin, end);
-    TileRunner runner(plan, kernel, gains_from_streaming(plan), piece_length(tiling, kernel));
+      return (is_slow ? run_whole_rows : run_in_streams)(plan, kernel, tiling, begin, end,
+                                                         streaming);
+    TileRunner runner(plan, kernel, streaming, piece_length(tiling, kernel));
     tiling.walk(begin, end, [&](Tile& tile) { runner.run(tile); });
   });
 }

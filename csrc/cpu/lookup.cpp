@@ -165,7 +165,7 @@ void slope_row(void* output, const void* const* inputs, int64_t n, const void* s
     prefetch_stream<kBlock>(gradient + i);
     slope_block<IsEven>(out + i, in + i, gradient + i, table, Streams);
   }
-  for (; i < n && !Streams; ++i) out[i] = product_of(table[in[i]], gradient[i]);
+  for (; i < n; ++i) out[i] = product_of(table[in[i]], gradient[i]);
 }
 
 template <class T, bool IsEven = false, class Entry>

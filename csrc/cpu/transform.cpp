@@ -34,15 +34,21 @@ template <class T>
 void formula_row(void* out, const void* const* in, int64_t n, const void* state) {
   const Formula& formula = *static_cast<const Formula*>(state);
   const int64_t rest = n % kTransformBlock, whole = n - rest;
-  if (whole > 0) formula.loop(out, in, whole, formula.parameters);
+  if (whole > 0) formula.loop(out, in, whole, formula.parameters, false);
   if (rest == 0) return;
   T padded[2][kTransformBlock] = {};
   const void* inputs[] = {padded[0], padded[1]};
   for (int i = 0; i < formula.inputs; ++i) {
     std::memcpy(padded[i], static_cast<const T*>(in[i]) + whole, rest * sizeof(T));
   }
-  formula.loop(padded[0], inputs, kTransformBlock, formula.parameters);
+  formula.loop(padded[0], inputs, kTransformBlock, formula.parameters, false);
   std::memcpy(static_cast<T*>(out) + whole, padded[0], rest * sizeof(T));
+}
+
+void streamed_formula_row(void* out, const void* const* in, int64_t n, const void* state) {
+  static_assert(kCacheLine % kTransformBlock == 0);
+  const Formula& formula = *static_cast<const Formula*>(state);
+  formula.loop(out, in, n, formula.parameters, /*streams=*/true);
 }
 
 void convert_row(RowKernel::Function convert, void* to, const void* from, int64_t n, int bytes) {
@@ -134,7 +140,7 @@ auto own_slopes(const Formula& formula, BlockLoop unrounded_gradients, const Thr
       convert_row(formula.widen, x, bits, kStageLength, formula.bytes);
       std::copy_n(x, kStageLength, &table[first]);
       const void* in[] = {&table[first], ones};
-      unrounded_gradients(&table[first], in, kStageLength, formula.parameters);
+      unrounded_gradients(&table[first], in, kStageLength, formula.parameters, false);
     }
   });
   return table;
@@ -190,8 +196,8 @@ void transform(const Plan& plan, const TransformCall& call, const Threads& threa
   const auto run = [&](const RowKernel& kernel) { run_elementwise(plan, kernel, threads); };
   const int cost = kernels.is_piecewise ? kPiecewiseCost : kFormulaCost;
   if (call.order < 2 && size_of(call.dtype) > 2) {
-    return run(
-        {wide ? formula_row<double> : formula_row<float>, &formula, cost, /*prefetches=*/true});
+    return run({wide ? formula_row<double> : formula_row<float>, &formula, cost,
+                /*prefetches=*/true, streamed_formula_row});
   }
   const DType staged = wide ? DType::kFloat64 : DType::kFloat32;
   formula.bytes = size_of(call.dtype);

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cpu/prefetch.h"
-#include "cpu/unaligned.h"
+#include "cpu/simd.h"
+#include "cpu/streamer.h"
 #include "element/math/core/evaluate.h"
 #include "element/math/core/lanes.h"
 
@@ -11,35 +12,30 @@ namespace strictops::cpu {
 // The length of every call is a positive multiple of this.
 constexpr int kTransformBlock = kFloatVectors * math::native::kWidth;
 
-// `in` holds x, and then the gradient for a loop that takes one. `out` may be either.
-using BlockLoop = void (*)(void* out, const void* const* in, int64_t n, math::Parameters);
+// `in` holds x, and then the gradient for a loop that takes one. `out` may be either. With
+// `streams`, it is as RowKernel::streaming.
+using BlockLoop = void (*)(void* out, const void* const* in, int64_t n, math::Parameters,
+                           bool streams);
 
 namespace blocks {
 
 using math::native::Doubles;
 using math::native::kWidth;
-using HalfFloats = float __attribute__((vector_size(4 * kWidth)));
 using Floats = float __attribute__((vector_size(8 * kWidth)));
 using FloatBits = uint32_t __attribute__((vector_size(8 * kWidth)));
 
+#ifdef __AVX2__
+using simd::to_floats;
 // GCC would split a generic widening conversion in two.
-#if defined(__AVX512F__)
-STRICTOPS_INLINE Doubles widen(const float* from) { return _mm512_cvtps_pd(_mm256_loadu_ps(from)); }
-STRICTOPS_INLINE Floats narrow(Doubles a, Doubles b) {
-  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1);
+STRICTOPS_INLINE Doubles widen(const float* from) {
+  return STRICTOPS_WHOLE(cvtps_pd)(load<simd::HalfFloats>(from));
 }
-STRICTOPS_INLINE bool any_sign(FloatBits v) { return _mm512_movepi32_mask(__m512i(v)) != 0; }
-#elif defined(__AVX2__)
-STRICTOPS_INLINE Doubles widen(const float* from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
-STRICTOPS_INLINE Floats narrow(Doubles a, Doubles b) {
-  return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
-}
-STRICTOPS_INLINE bool any_sign(FloatBits v) { return _mm256_movemask_ps(Floats(v)) != 0; }
+STRICTOPS_INLINE bool any_sign(FloatBits v) { return simd::any_sign(simd::Ints(v)); }
 #else
-STRICTOPS_INLINE Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
-STRICTOPS_INLINE Floats narrow(Doubles a, Doubles b) {
+STRICTOPS_INLINE Floats to_floats(Doubles a, Doubles b) {
   return Floats{float(a[0]), float(a[1]), float(b[0]), float(b[1])};
 }
+STRICTOPS_INLINE Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
 STRICTOPS_INLINE bool any_sign(FloatBits v) { return (v[0] | v[1] | v[2] | v[3]) >> 31; }
 #endif
 
@@ -58,7 +54,7 @@ STRICTOPS_INLINE math::Lanes<K> load_lanes(const T* from) {
 
 // The vector form of math::finish.
 template <class T, class Vector>
-STRICTOPS_INLINE void store_result(T* to, const T* input, Vector y) {
+STRICTOPS_INLINE Vector finished(const T* input, Vector y) {
   constexpr T kNaN = __builtin_bit_cast(T, Format<T>::kNaN);
   Vector x = load<Vector>(input);
 #if defined(__AVX512F__)
@@ -74,7 +70,18 @@ STRICTOPS_INLINE void store_result(T* to, const T* input, Vector y) {
 #else
   y = (x == x) & (y == y) ? y : kNaN;
 #endif
-  store(to, y);
+  return y;
+}
+
+template <class T, class Vector, int K>
+STRICTOPS_INLINE void store_results(T* to, const T* input, Vector (&y)[K], bool streams) {
+  constexpr int kCount = sizeof(Vector) / sizeof(T);
+  STRICTOPS_UNROLL
+  for (int k = 0; k < K; ++k) y[k] = finished(input + k * kCount, y[k]);
+  STRICTOPS_UNROLL
+  for (int k = 0; k < K && streams; ++k) stream(to + k * kCount, y[k]);
+  STRICTOPS_UNROLL
+  for (int k = 0; k < K && !streams; ++k) store(to + k * kCount, y[k]);
 }
 
 // The vector form of math::may_be_near_float_tie, on both halves of each double at once.
@@ -96,7 +103,7 @@ STRICTOPS_INLINE bool any_may_be_near_tie(const V& y) {
 
 // The vector form of math::round_value, for the rare block that needs it.
 STRICTOPS_NOINLINE void settle_ties(float* out, const float* in, const double* y, double margin,
-                                    double (*precise)(double)) {
+                                    double (*precise)(double), bool streams) {
   float inner[kTransformBlock], outer[kTransformBlock];
   uint32_t differences = 0;
   for (int i = 0; i < kTransformBlock; ++i) {
@@ -108,30 +115,33 @@ STRICTOPS_NOINLINE void settle_ties(float* out, const float* in, const double* y
     if (bit_cast<uint32_t>(inner[i]) != bit_cast<uint32_t>(outer[i]))
       inner[i] = math::finish<float>(in[i], precise(in[i]));
   }
-  for (int i = 0; i < kTransformBlock; i += 2 * kWidth)
-    store_result(out + i, in + i, load<Floats>(inner + i));
+  Floats results[kFloatVectors / 2];
+  std::memcpy(results, inner, sizeof results);
+  store_results(out, in, results, streams);
 }
 
 template <class F, bool TestsTies, class V>
-STRICTOPS_INLINE void round_and_store(float* out, const float* in, const V& y) {
+STRICTOPS_INLINE void round_and_store(float* out, const float* in, const V& y, bool streams) {
   if constexpr (TestsTies) {
     if (any_may_be_near_tie<F>(y)) [[unlikely]] {
       double values[kTransformBlock];
       STRICTOPS_UNROLL
       for (int k = 0; k < kFloatVectors; ++k) store(values + k * kWidth, y.part[k]);
-      return settle_ties(out, in, values, math::kTieMargin<F>, math::precise_value<F>);
+      return settle_ties(out, in, values, math::kTieMargin<F>, math::precise_value<F>, streams);
     }
   }
+  Floats results[kFloatVectors / 2];
   STRICTOPS_UNROLL
-  for (int k = 0; k < kFloatVectors; k += 2)
-    store_result(out + k * kWidth, in + k * kWidth, narrow(y.part[k], y.part[k + 1]));
+  for (int k = 0; k < kFloatVectors; k += 2) results[k / 2] = to_floats(y.part[k], y.part[k + 1]);
+  store_results(out, in, results, streams);
 }
 
 }  // namespace blocks
 
 // Order 0 is f(x), and order 1 is gradient · f′(x).
 template <class F, int Order>
-void float_loop(void* output, const void* const* inputs, int64_t n, math::Parameters parameters) {
+void float_loop(void* output, const void* const* inputs, int64_t n, math::Parameters parameters,
+                bool streams) {
   using namespace blocks;
   using V = math::Lanes<kFloatVectors>;
   const F f = math::make_function<F>(parameters);
@@ -140,7 +150,7 @@ void float_loop(void* output, const void* const* inputs, int64_t n, math::Parame
   const float* gradient = static_cast<const float*>(inputs[Order]);
   const auto finish = [&](int64_t i, V y) STRICTOPS_LAMBDA {
     if constexpr (Order == 1) y = y * load_lanes<kFloatVectors>(gradient + i);
-    round_and_store<F, Order == 0 && math::kTestsTies<F>>(out + i, in + i, y);
+    round_and_store<F, Order == 0 && math::kTestsTies<F>>(out + i, in + i, y, streams);
   };
   // Each step loads a block ahead and rounds a block behind. That gives the processor ready work
   // while the formula's last operations drain, and gains about a tenth.
@@ -159,7 +169,8 @@ void float_loop(void* output, const void* const* inputs, int64_t n, math::Parame
 
 // Orders 0 and 1 are as above. Order 2 is f″(x) alone, for every dtype.
 template <class F, int Order, math::Precision P = math::kDouble>
-void double_loop(void* output, const void* const* inputs, int64_t n, math::Parameters parameters) {
+void double_loop(void* output, const void* const* inputs, int64_t n, math::Parameters parameters,
+                 bool streams) {
   using namespace blocks;
   constexpr int K = Order == 2 ? 1 : kDoubleVectors;
   const F f = math::make_function<F>(parameters);
@@ -171,8 +182,7 @@ void double_loop(void* output, const void* const* inputs, int64_t n, math::Param
     if constexpr (Order == 1) prefetch_stream<K * kWidth>(gradient + i);
     auto y = math::evaluate<Order, P>(f, load_lanes<K>(in + i));
     if constexpr (Order == 1) y = y * load_lanes<K>(gradient + i);
-    STRICTOPS_UNROLL
-    for (int k = 0; k < K; ++k) store_result(out + i + k * kWidth, in + i + k * kWidth, y.part[k]);
+    store_results(out + i, in + i, y.part, streams);
   }
 }
 

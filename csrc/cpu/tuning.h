@@ -177,9 +177,8 @@ constexpr int kStreamAheadBytes = kIsAvx512 ? 4 << 10 : 1 << 10;
 // The same for a kernel, which does not know where its row ends, and wastes this much there.
 constexpr int kKernelAheadBytes = kIsAvx512 ? 2 << 10 : 1 << 10;
 
-// Up to this many threads, a kernel this costly leaves the memory idle, and is a tenth faster on
-// whole tiles with plain stores. The threads are an estimate: only two have been measured.
-constexpr int kComputeBoundCost = 4, kComputeBoundThreads = 4;
+// A kernel this costly leaves the memory idle, and is a tenth faster on whole tiles than in pieces.
+constexpr int kComputeBoundCost = kSecondOrderCost;
 
 // ---- New outputs
 

@@ -59,27 +59,28 @@ def test_in_place(values):
     assert torch.equal(strictops.rint_(x), expected)
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
 @pytest.mark.parametrize(("offset", "step"), [(0, 1), (3, 1), (1, 2)])
 @pytest.mark.parametrize(
-    ("name", "parameters"), [("exp", ()), ("tanh", ()), ("scaled_tanh", (2, 3))]
+    ("name", "parameters"), [("exp", ()), ("sin", ()), ("scaled_tanh", (2, 3))]
 )
-def test_lookups_give_the_bits_of_small_calls(values, name, parameters, offset, step, dtype):
+def test_transforms_give_the_bits_of_small_calls(values, name, parameters, offset, step, dtype):
     def function(x, out=None):
         return getattr(strictops, name)(x, *parameters, out=out)
 
     def gradient(x, incoming):
         leaf = x.detach().requires_grad_()
-        return torch.autograd.grad(function(leaf), leaf, incoming)[0].view(torch.int16)
+        return torch.autograd.grad(function(leaf), leaf, incoming)[0].view(torch.uint8)
 
     x = (values.flatten() / 64).to(dtype)[::step][:COUNT]
     x[::100_003] = torch.nan
+    x[70_000:90_000] = -torch.inf
     incoming, piece = x.flip(0), 400_000
     actual = torch.full((COUNT + 200,), 7, dtype=dtype)
     expected = actual.clone()
     torch.cat([function(part) for part in x.split(piece)], out=expected[offset : offset + COUNT])
     function(x, out=actual[offset : offset + COUNT])
-    assert torch.equal(actual.view(torch.int16), expected.view(torch.int16))
+    assert torch.equal(actual.view(torch.uint8), expected.view(torch.uint8))
     parts = map(gradient, x.split(piece), incoming.split(piece))
     assert torch.equal(gradient(x, incoming), torch.cat(list(parts)))
 

@@ -1,20 +1,22 @@
-"""With AVX-512, some bfloat16 kernels estimate in float32. The others look every element up."""
+"""With AVX-512, some 16-bit kernels estimate in float32. The others look every element up."""
 
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import pytest
 import torch
 
 import strictops
 
-GRADIENTS = "exp expm1 log log1p asin acos atan asinh acosh atanh softsign rational_tanh"
-VALUES = """asinh_derivative acosh_derivative softsign_derivative sigmoid_output_derivative
-    rational_tanh rational_tanh_derivative"""
+# The rows of STRICTOPS_ESTIMATES, so that a new estimate is tested at once.
+FORMULAS = Path(__file__).parents[2] / "csrc/cpu/estimate_formulas.h"
+ESTIMATES = re.findall(r"X\((\w+), ([01]), \w+\)", FORMULAS.read_text())
 BLOCK = 64
 
 
@@ -27,6 +29,11 @@ def cases(dtype):
     gradient[::BLOCK] = every[torch.randperm(2**16, generator=generator)]
     gradient[1::BLOCK] = torch.tensor([0.0, -0.0, math.inf, -math.nan]).to(dtype).repeat(2**14)
     yield x, gradient
+    # Each input among ordinary ones, and then each gradient, so that none is in a skipped stretch.
+    sparse = torch.full_like(x, 0.75)
+    sparse[:: BLOCK - 1][: 2**16] = every
+    yield sparse, gradient
+    yield torch.full_like(x, 0.75), sparse
     # Ordinary blocks, with any value in one place.
     for low, high in ((0.1, 0.9), (1.1, 5.0)):
         mixed = torch.empty(len(x)).uniform_(low, high, generator=generator).to(dtype)
@@ -34,23 +41,29 @@ def cases(dtype):
         yield mixed[: -BLOCK - 5], gradient[BLOCK + 5 :]
 
 
+def result_of(name, order, x, gradient):
+    if order == "0":
+        return getattr(strictops, name + "_")(x.clone())
+    leaf = x.clone().requires_grad_()
+    return torch.autograd.grad(getattr(strictops, name)(leaf), leaf, gradient)[0]
+
+
 def checksums():
-    sums = {}
-    for index, (x, gradient) in enumerate(cases(torch.bfloat16)):
-        results = {name: getattr(strictops, name + "_")(x.clone()) for name in VALUES.split()}
-        leaf = x.clone().requires_grad_()
-        for name in GRADIENTS.split():
-            y = getattr(strictops, name)(leaf)
-            (results[name + " gradient"],) = torch.autograd.grad(y, leaf, gradient)
-        for name, result in results.items():
-            sums[f"{name}, {index}"] = zlib.crc32(result.view(torch.uint8).numpy())
-    return sums
+    return {
+        f"{name}, order {order}, {dtype}, case {index}": zlib.crc32(
+            result_of(name, order, *case).view(torch.uint8).numpy()
+        )
+        for dtype in (torch.float16, torch.bfloat16)
+        for index, case in enumerate(cases(dtype))
+        for name, order in ESTIMATES
+    }
 
 
 def test_they_give_the_bits_of_the_tables():
     least = strictops.info().instruction_sets[0]
     if least == strictops.info().instruction_set:
         pytest.skip("needs two instruction sets")
+    assert ("tanh", "1") in ESTIMATES
     environment = os.environ | {"STRICTOPS_CPU": least}
     looked_up = json.loads(subprocess.check_output([sys.executable, __file__], env=environment))
     assert checksums() == looked_up
