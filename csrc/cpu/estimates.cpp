@@ -116,19 +116,19 @@ template <bool Streams>
 void row(void* output, const void* const* inputs, int64_t n, const void* state) {
   const Estimate& estimate = *static_cast<const Estimate*>(state);
   const RowKernel& lookup = estimate.lookup;
+  const RowKernel::Function look_up = Streams ? lookup.streaming : lookup.function;
+  if (n < kLeastEstimatedRun) return look_up(output, inputs, n, lookup.state);
   const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
   const uint16_t* gradient = static_cast<const uint16_t*>(inputs[estimate.order]);
   uint16_t* out = static_cast<uint16_t*>(output);
   // The lookups' stretch doubles while the estimates keep stopping soon, so few are made in vain.
   for (int64_t i = 0, stretch = kStep; i < n; i += stretch) {
     const int64_t whole = (n - i) / kStep * kStep;
-    const int64_t done =
-        whole == 0 ? 0 : estimate.steps(out + i, in + i, gradient + i, whole, estimate, Streams);
+    const int64_t done = estimate.steps(out + i, in + i, gradient + i, whole, estimate, Streams);
     i += done;
     stretch = lesser(done >= kLeastEstimatedRun ? kStep : 2 * stretch, n - i);
     const void* rest[] = {in + i, gradient + i};
-    if (stretch > 0)
-      (Streams ? lookup.streaming : lookup.function)(out + i, rest, stretch, lookup.state);
+    if (stretch > 0) look_up(out + i, rest, stretch, lookup.state);
   }
 }
 

@@ -1,8 +1,8 @@
 #include "cpu/gather.h"
 
+#include "cpu/gather_blocks.h"
 #include "cpu/runs.h"
 #include "cpu/span_prefetcher.h"
-#include "cpu/transpose_block.h"
 #include "cpu/unaligned.h"
 #include "element/dtype.h"
 
@@ -45,14 +45,14 @@ STRICTOPS_INLINE void gather_stretch(const char* from, int64_t stride, int64_t n
 
 // Row by row, for columns that are close.
 template <class T, int Step>
-void gather_stepped(const Patch from, T* __restrict out) {
+void gather_stepped(const Patch from, T* __restrict out, int64_t pitch) {
   const int64_t stride = Step ? Step * sizeof(T) : from.across.stride;
   // In stretches, so that the prefetches are spread among the loads.
   const int64_t stretch =
       from.ahead ? ceil_div<int64_t>(kLongPieceBytes, stride * 32) * 32 : from.width;
   // Interleaved rows share their lines.
   const int64_t sharing = from.down.stride < stride ? from.down.even_for(from.height) : 1;
-  for (int64_t j = 0, next_new = 0; j < from.height; ++j, out += from.width) {
+  for (int64_t j = 0, next_new = 0; j < from.height; ++j, out += pitch) {
     const char* row = from.row(j);
     for (int64_t first = 0; first < from.width; first += stretch) {
       const int64_t end = lesser(first + stretch, from.width);
@@ -60,6 +60,18 @@ void gather_stepped(const Patch from, T* __restrict out) {
       gather_stretch<T, Step>(row + first * stride, stride, end - first, out + first);
     }
     if (j == next_new) next_new += sharing;
+  }
+}
+
+// The same for each run of columns with an even step.
+template <class T>
+void gather_runs(const Patch& from, T* out, int64_t pitch) {
+  Patch run = from;
+  run.width = from.across.even_for(from.width), run.across = {from.across.stride};
+  for (int64_t i = 0; i < from.width; i += run.width) {
+    run.data = from.data + from.across[i];
+    visit_step<T>(run.across.stride,
+                  [&](auto step) { gather_stepped<T, step>(run, out + i, pitch); });
   }
 }
 
@@ -77,75 +89,12 @@ void gather_interleaving(const Patch from, T* __restrict out) {
   }
 }
 
-// How many elements of a column lie in the bytes that a block reads from it.
-int64_t rows_per_block(const Patch& from) {
-  return lesser(from.down.even_for(from.height),
-                (kSquareBytes - from.bytes) / from.down.stride + 1);
-}
-
-// The last block of each side steps back and redoes some elements, so there is no edge case. In a
-// patch narrower than a block, each row spills into the next, which is written after it. A block
-// that is not `Full` drops the rows that it reads between and after the patch's.
-template <class Block, bool Full, class T>
-void gather_transposing(const Patch from, T* out) {
-  const int64_t pitch = from.width * sizeof(T), run = from.down.even_for(from.height);
-  const int64_t stride = Full ? sizeof(T) : from.down.stride;
-  const int64_t rows = Full ? Block::kHeight : rows_per_block(from);
-  uint32_t wanted = 0;
-  for (int j = 0; j < rows; ++j) wanted |= 1 << (j * stride / sizeof(T));
-  // Many columns that are evenly far apart are asked for within the tile, and others a tile ahead.
-  const bool is_wide = Full && from.width > 2 * kColumnsAhead && !from.across.offsets &&
-                       from.across.stride >= kFarColumnBytes &&
-                       !(from.spans && from.lines_for_later);
-  int64_t ahead = from.spans ? 0 : from.ahead;
-  if (is_wide) ahead = greater(Block::kWidth, kColumnsAhead) * from.across.stride;
-  const int64_t strips = ceil_div<int64_t>(from.width, Block::kWidth) * ceil_div(from.height, run);
-  SpanPrefetcher next_tile(from, is_wide ? 0 : strips);
-  for (int64_t next_i = 0; next_i < from.width; next_i += Block::kWidth) {
-    const int64_t i = greater<int64_t>(lesser(next_i, from.width - Block::kWidth), 0);
-    const char* column[Block::kWidth];
-    for (int k = 0; k < Block::kWidth; ++k)
-      column[k] = from.data + from.across[lesser(i + k, from.width - 1)];
-    for (int k = 0; k < Block::kWidth && ahead != 0; ++k)
-      prefetch<Into::kL2>(column[k] + ahead, run * stride);
-    for (int64_t first = 0; first < from.height; first += run) {
-      const int64_t offset = from.down[first];
-      next_tile.step();
-      for (int64_t next_j = 0; next_j < run; next_j += rows) {
-        const int64_t j = lesser(next_j, run - rows);
-        Block::move(column, offset + j * stride,
-                    reinterpret_cast<char*>(out + (first + j) * from.width + i), pitch,
-                    Full ? ~0u : wanted);
-      }
-    }
-  }
-}
-
-// In the widest blocks that fit.
-template <bool Full, class T, int Squares = kSquaresPerVector<T>>
-void gather_in_blocks(const Patch& from, T* out) {
-  using Block = TransposeBlock<T, Squares>;
-  if constexpr (Squares > 1) {
-    if (from.width < Block::kWidth) return gather_in_blocks<Full, T, Squares / 2>(from, out);
-  }
-  gather_transposing<Block, Full>(from, out);
-}
-
-// Whether blocks that are not Full keep enough. The last of a row moves some columns again.
-template <class T>
-bool suits_sparse_blocks(const Patch& from, int least_rows) {
-  if (from.down.stride == 0 || from.width * from.bytes < kSquareBytes) return false;
-  constexpr int64_t kWide = TransposeBlock<T, kSquaresPerVector<T>>::kWidth;
-  const int64_t rows = rows_per_block(from), moved = ceil_div(from.width, kWide) * kWide;
-  return rows >= least_rows && rows * from.width >= kLeastSparseYield * from.bytes * moved &&
-         from.can_read_past(kSquareBytes);
-}
-
 constexpr int kRowsPerStep = kPrefetchStep / kColumnGroup;
 
 // The columns from `first` on, `Group` at a time while there are that many.
 template <class T, int Group>
-void gather_columns(const Patch from, int64_t first, T* __restrict out, SpanPrefetcher next_tile) {
+void gather_columns(const Patch from, int64_t first, T* __restrict out, int64_t pitch,
+                    SpanPrefetcher next_tile) {
   for (; first + Group <= from.width; first += Group) {
     const char* column[Group];
     for (int k = 0; k < Group; ++k) column[k] = from.data + from.across[first + k];
@@ -153,7 +102,7 @@ void gather_columns(const Patch from, int64_t first, T* __restrict out, SpanPref
     const auto move_row = [&](int64_t offset) {
       STRICTOPS_UNROLL
       for (int k = 0; k < Group; ++k) row[k] = load<T>(column[k] + offset);
-      row += from.width;
+      row += pitch;
     };
     for (int64_t j = 0; j < from.height;) {
       next_tile.step();
@@ -168,23 +117,24 @@ void gather_columns(const Patch from, int64_t first, T* __restrict out, SpanPref
     }
   }
   if constexpr (Group > 1) {
-    if (first < from.width) gather_columns<T, Group - 1>(from, first, out, next_tile);
+    if (first < from.width) gather_columns<T, Group - 1>(from, first, out, pitch, next_tile);
   }
 }
 
 template <class T>
-void gather_columns(const Patch& from, T* out) {
+void gather_columns(const Patch& from, T* out, int64_t pitch) {
   const bool is_noticed = from.spans && from.spans->count > 1 && from.down.stride < kCacheLine &&
                           from.down.even_for(from.height) * from.down.stride >= kNoticedRunBytes;
   const int64_t steps =
       ceil_div<int64_t>(from.width, kColumnGroup) * ceil_div<int64_t>(from.height, kRowsPerStep);
-  gather_columns<T, kColumnGroup>(from, 0, out, SpanPrefetcher(from, is_noticed ? 0 : steps));
+  gather_columns<T, kColumnGroup>(from, 0, out, pitch,
+                                  SpanPrefetcher(from, is_noticed ? 0 : steps));
 }
 
 template <class T>
-void gather_rows(const Patch from, T* __restrict out) {
+void gather_rows(const Patch from, T* __restrict out, int64_t pitch) {
   SpanPrefetcher next_tile(from, from.height * ceil_div<int64_t>(from.width, kPrefetchStep));
-  for (int64_t j = 0; j < from.height; ++j, out += from.width) {
+  for (int64_t j = 0; j < from.height; ++j, out += pitch) {
     const char* row = from.row(j);
     for (int64_t first = 0; first < from.width; first += kPrefetchStep) {
       const int64_t end = lesser(first + kPrefetchStep, from.width);
@@ -196,32 +146,36 @@ void gather_rows(const Patch from, T* __restrict out) {
 }
 
 template <class T>
-void gather_elements(const Patch& from, T* out) {
+void gather_elements(const Patch& from, T* out, int64_t pitch) {
   if constexpr (sizeof(T) <= 8) {
     using Wide = TransposeBlock<T, lesser(kSquaresPerVector<T>, 2)>;
+    if constexpr (sizeof(T) == kShallowElement) {
+      if (from.down.steps_by(sizeof(T)) && from.width >= Wide::kWidth &&
+          from.height >= Wide::kHeight && from.height <= 2 * Wide::kHeight)
+        return gather_shallow<Wide, true>(from, out, pitch);
+    }
     if (from.down.stride == sizeof(T) &&
         from.down.even_for(from.height) >= greater(Wide::kHeight, kLeastStripArea / Wide::kWidth)) {
-      if (from.width >= lesser(Wide::kWidth, 5)) return gather_in_blocks<true>(from, out);
+      if (from.width >= lesser(Wide::kWidth, 5)) return gather_in_blocks<true>(from, out, pitch);
       if (from.width == 2) return gather_interleaving<T, 2>(from, out);
       if (from.width == 3) return gather_interleaving<T, 3>(from, out);
       if (from.width == 4) return gather_interleaving<T, 4>(from, out);
     }
   }
+  const bool has_small_step = from.across.stride > 0 && from.across.stride <= 4 * from.bytes;
+  if (has_small_step && from.across.run >= kLeastSteppedRun) return gather_runs(from, out, pitch);
   const bool is_close = !from.across.offsets && from.across.stride < kCloseColumnBytes;
   const bool is_stepped = is_close && from.across.stride > 0 && from.width > kColumnGroup;
   const bool is_long = from.width * sizeof(T) >= kCacheLine;
   if constexpr (sizeof(T) <= kLargestSparseElement) {
-    const bool has_vector_step = is_stepped && is_long && from.across.stride <= 4 * from.bytes;
+    const bool has_vector_step = is_stepped && is_long && has_small_step;
     if (!has_vector_step && suits_sparse_blocks<T>(from, is_stepped ? kLeastSteppedRows : 0))
-      return gather_in_blocks<false>(from, out);
+      return gather_in_blocks<false>(from, out, pitch);
   }
-  if (is_stepped && !is_long) return gather_stepped<T, 0>(from, out);
-  if (is_stepped) {
-    return visit_step<T>(from.across.stride,
-                         [&](auto step) { gather_stepped<T, step>(from, out); });
-  }
-  if (from.height < 4) return gather_rows(from, out);
-  gather_columns(from, out);
+  if (is_stepped && !is_long) return gather_stepped<T, 0>(from, out, pitch);
+  if (is_stepped) return gather_runs(from, out, pitch);
+  if (from.height < 4) return gather_rows(from, out, pitch);
+  gather_columns(from, out, pitch);
 }
 
 template <class T>
@@ -238,10 +192,11 @@ void scatter_one_by_one(const Patch from, const Patch to) {
 
 }  // namespace
 
-void gather(const Patch& from, const Patch& dense) {
-  if (move_runs(from, dense)) return;
-  visit_element(from.bytes,
-                [&]<class T>(Tag<T>) { gather_elements(from, reinterpret_cast<T*>(dense.data)); });
+void gather(const Patch& from, const Patch& to) {
+  if (move_runs(from, to)) return;
+  visit_element(from.bytes, [&]<class T>(Tag<T>) {
+    gather_elements(from, reinterpret_cast<T*>(to.data), to.down.stride / int(sizeof(T)));
+  });
 }
 
 void gather_row(const char* from, int64_t stride, int bytes, int64_t n, char* to) {

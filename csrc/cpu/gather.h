@@ -12,9 +12,10 @@ STRICTOPS_INLINE void prefetch_ahead(const Patch& patch, const char* from, int64
   if (patch.ahead != 0) prefetch(from + patch.ahead, bytes);
 }
 
-// It may write up to kGatherSpill bytes past the end of `dense`.
+// The rows of `to` are dense and evenly spaced. If they are shorter than kGatherSpill bytes, it may
+// write up to that many past the last, and they must have no gaps between them.
 constexpr int kGatherSpill = 16;
-void gather(const Patch& from, const Patch& dense);
+void gather(const Patch& from, const Patch& to);
 // The same for one row with an even stride, without the spill.
 void gather_row(const char* from, int64_t stride, int bytes, int64_t n, char* to);
 void scatter(const Patch& from_rows, const Patch& to);

@@ -92,7 +92,9 @@ void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   const int64_t height = width == from.width ? lesser(from.joined_rows(), to.joined_rows()) : 1;
   const int64_t bytes = width * height * from.bytes;
   const int64_t ahead = bytes < kLongRunBytes ? from.ahead : 0;
-  if (ahead == 0 && bytes >= kLeastMemmoveBytes) {
+  // From a row that stays in L1, a loop is a third faster.
+  const bool is_repeated = from.height > 1 && from.down.stride == 0;
+  if (ahead == 0 && bytes >= kLeastMemmoveBytes && !is_repeated) {
     return for_each_run(from, to, width, height, [=](const char* source, char* target) {
       std::memmove(target, source, bytes);
     });
@@ -111,10 +113,16 @@ template <class T>
 void fill_runs(const Patch& from, const Patch& to, int64_t width) {
   typedef T Vector __attribute__((vector_size(kFillVector)));
   const int64_t bytes = width * sizeof(T), ahead = from.ahead;
+  // Short runs take several stores a line, so that few lines of the output are on their way at
+  // once.
+  const int64_t asked =
+      to.ahead != 0 && bytes >= kCopyVector && bytes < kShortFillBytes ? bytes : 0;
   visit_moves<kFillVector>(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, 1, [=](const char* source, char* target) {
       if (ahead != 0) prefetch_line(source + ahead);
+      for (int64_t at = 0; at < asked; at += kCacheLine)
+        prefetch_line(target + kStreamAheadBytes + at);
       const Vector values = Vector{} + load<T>(source);
       cover<M, sizeof(T)>(target, bytes, [&](int64_t at) {
         if constexpr (size == kFillVector) return store(target + at, values);

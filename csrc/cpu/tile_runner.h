@@ -24,10 +24,8 @@ class TileRunner {
     Patch& input = tile.patch[1];
     // A copy in runs needs no buffer, unless it is to be streamed.
     if (!kernel_.function && !streaming_ && move_runs(input, out)) return;
-    // Nor does any other whose tile is one piece of the output, and is not used again.
-    if (gathers_into_output_ && out.is_dense() && out.is_aligned() &&
-        out.width * out.bytes >= kGatherSpill)
-      return gather(input, out);
+    // Nor does any other whose tile is not used again.
+    if (gathers_into_output_ && suits_gather(out)) return gather(input, out);
     // Or the memory would be read during the gather and written after it, never both at once.
     if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
         input.width > kFewColumns)
@@ -45,8 +43,24 @@ class TileRunner {
   }
 
  private:
+  // One piece of the output, or a few long rows.
+  static bool suits_gather(const Patch& out) {
+    static_assert(kLeastDirectLength >= kGatherSpill);
+    if (!out.is_aligned() || !out.has_dense_rows()) return false;
+    if (out.is_dense()) return out.width * out.bytes >= kGatherSpill;
+    return !out.down.offsets && out.height <= kMostDirectRows && out.width >= kLeastDirectLength;
+  }
+
   Patch compute(const Patch& out) {
-    for (int64_t j = 0; j < in_.rows; ++j) kernel_(out.row(j), in_.at(j), in_.length);
+    const int64_t rest = in_.length % kByteBlock, last = in_.length - kByteBlock;
+    const auto is_output = [&](const Patch& input) { return input.data == out.data; };
+    const bool redoes = out.bytes == 1 && rest >= kLeastRedoneRest && last > 0 &&
+                        std::none_of(in_.patch, in_.patch + inputs_, is_output);
+    const int64_t length = redoes ? in_.length - rest : in_.length;
+    for (int64_t j = 0; j < in_.rows; ++j) {
+      kernel_(out.row(j), in_.at(j), length);
+      if (redoes) kernel_(out.row(j) + last, in_.at(j, last), kByteBlock);
+    }
     return out;
   }
 

@@ -17,8 +17,9 @@ int next_in_memory(const Plan& plan, int operand, int first) {
 
 // An operand whose short rows share cache lines with rows that are far away in operand 0, or -1.
 // That is a transpose too, of larger elements.
-int regrouped_operand(const Plan& plan) {
+int regrouped_operand(const Plan& plan, bool is_past_cache) {
   const int64_t row_bytes = plan.size[0] * plan.operand[0].bytes;
+  if (!is_past_cache && row_bytes >= kRegroupedCachedBytes) return -1;
   for (int i = 1; i < plan.operand_count && plan.ndim > 2; ++i) {
     const int64_t* stride = plan.operand[i].stride;
     const int next = next_in_memory(plan, i, 1);
@@ -87,10 +88,12 @@ Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffere
   if (transposed >= 0 && !repeats_rows(plan, transposed, small_area)) {
     shape_transposed(transposed);
   } else {
-    const int regrouped = regrouped_operand(plan);
+    const int regrouped = regrouped_operand(plan, is_past_cache);
     const int64_t area = is_buffered && regrouped < 0 ? small_area : large_area;
     if (regrouped >= 0) {
       leader = regrouped;
+      if (plan.numel() >= kLongTableElements && plan.size[0] >= kLongTableRow)
+        across_.longest_table = kLongTableLength;
       const int64_t width = kRegroupedRowBytes / plan.operand[0].bytes;
       extend_across(width / 2, std::max(width, plan.size[0]), next_in_memory(plan, leader, 1));
     } else {
@@ -107,15 +110,15 @@ Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffere
     patch.data = plan.operand[i].data;
     patch.end = patch.data + plan.span(i);
     patch.bytes = plan.operand[i].bytes;
-    patch.across = axis(across_, i, tables_[i][0]);
-    patch.down = axis(down_, i, tables_[i][1]);
+    patch.across = axis(across_, i, across_tables_[i]);
+    patch.down = axis(down_, i, down_tables_[i]);
     tile_bytes_ += across_.length * down_.length * patch.bytes;
   }
   const int64_t reached = bytes_reached(plan);
   for (int i = 0; i < plan.operand_count; ++i) {
     Patch& patch = first_.patch[i];
-    const bool is_gathered = patch.across.stride > patch.bytes;
-    const int64_t least = is_gathered ? kPrefetchingGatheredBytes : kPrefetchingBytes;
+    const bool is_transposed = transposed >= 0 && patch.across.stride > patch.bytes;
+    const int64_t least = is_transposed ? kPrefetchingTransposedBytes : kPrefetchingBytes;
     prefetches_[i] = (outgrows_cache_ || reached >= least) && plan.span(i) >= kLeastPrefetchedSpan;
     if (prefetches_[i]) patch.spans = find_spans(i);
   }
@@ -195,7 +198,7 @@ void Tiling::extend_across(int64_t enough, int64_t limit, int stop) {
   do {
     take(across_, across_.end, limit);
   } while (across_.end < plan_.ndim && across_.end != stop && is_whole(across_) &&
-           across_.length < std::min<int64_t>(enough, kMaxTableLength / 2));
+           across_.length < std::min(enough, across_.longest_table / 2));
   band_ = plan_.size[across_.end - 1];
 }
 
@@ -249,13 +252,17 @@ bool Tiling::suits_streams(int first, int end) const {
 // Adds as much of a dimension to a side as keeps its length within `limit`.
 void Tiling::take(Side& side, int dim, int64_t limit) {
   for (; dim > side.end; --dim) plan_.swap_dims(dim, dim - 1);
-  if (side.end > side.begin) limit = std::min<int64_t>(limit, kMaxTableLength);
+  if (side.end > side.begin) limit = std::min(limit, side.longest_table);
   int64_t extent = std::max<int64_t>(limit / side.length, 1);
   // Whole cache lines and whole vectors, whatever the element.
   if (extent > kCacheLine) extent -= extent % kCacheLine;
-  if (extent < kEvenCutLength || (&side == &down_ && plan_.size[dim] < kEvenCutPieces * extent))
-    extent = ceil_div(plan_.size[dim], ceil_div(plan_.size[dim], extent));
-  extent_[dim] = plan_.size[dim] * side.length <= limit ? plan_.size[dim] : extent;
+  const int64_t size = plan_.size[dim], even = ceil_div(size, ceil_div(size, extent));
+  const bool has_few_pieces = size < kEvenCutPieces * extent;
+  if (extent < kEvenCutLength || (has_few_pieces && &side == &down_))
+    extent = even;
+  else if (has_few_pieces && size % extent < extent / 2)
+    extent = lesser(extent, ceil_div<int64_t>(even, kEvenCutMultiple) * kEvenCutMultiple);
+  extent_[dim] = size * side.length <= limit ? size : extent;
   side.length *= extent_[dim];
   ++side.end;
 }

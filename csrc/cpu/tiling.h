@@ -21,15 +21,23 @@ inline bool is_broadcast(const Plan& plan, int operand) {
   return std::count(stride, stride + plan.ndim, 0) > 0;
 }
 
+// The cache that an operand takes up. A step adds its gaps, and a broadcast adds nothing.
+inline double room_of(const Plan& plan, int operand) {
+  double elements = 1;
+  int64_t step = kCacheLine;
+  for (int d = 0; d < plan.ndim; ++d) {
+    const int64_t stride = plan.operand[operand].stride[d];
+    if (stride != 0) elements *= plan.size[d], step = lesser(step, stride);
+  }
+  return lesser<double>(plan.span(operand), elements * step);
+}
+
 // With `writes`, operand 0 is an output.
 inline bool outgrows_cache(const Plan& plan, bool writes) {
-  if (plan.numel() < kStreamingBytes / bytes_per_element(plan)) return false;
-  // A broadcast operand takes less room than its elements.
+  if (plan.numel() < kStreamingBytes / (kMaxOperands * kCacheLine)) return false;
   double bytes = 0;
-  for (int i = 0; i < plan.operand_count; ++i) {
-    const double room = lesser<double>(plan.span(i), double(plan.numel()) * plan.operand[i].bytes);
-    bytes += writes && i == 0 ? kOutputWeight * room : room;
-  }
+  for (int i = 0; i < plan.operand_count; ++i)
+    bytes += (writes && i == 0 ? kOutputWeight : 1) * room_of(plan, i);
   return bytes >= kStreamingBytes;
 }
 
@@ -143,7 +151,7 @@ class Tiling {
   // The dimensions begin..end of the reordered plan. Only the last is cut between tiles.
   struct Side {
     int begin = 0, end = 0;
-    int64_t length = 1;
+    int64_t length = 1, longest_table = kMaxTableLength;
   };
 
   bool is_whole(const Side& side) const {
@@ -170,7 +178,8 @@ class Tiling {
   int64_t band_;
   int64_t count_ = 1, tile_bytes_ = 0;
   Tile first_ = {};
-  int64_t tables_[kMaxOperands][2][kMaxTableLength];
+  int64_t across_tables_[kMaxOperands][kLongTableLength];
+  int64_t down_tables_[kMaxOperands][kMaxTableLength];
   Spans spans_[kMaxOperands];
 };
 

@@ -59,6 +59,10 @@ constexpr int kCloseColumnBytes = 128;
 // The hardware follows this many columns by itself, and in a small tile does so during the stores.
 constexpr int kFewColumns = 4;
 
+// Up to this many rows of at least this length are gathered straight into an output, which gains a
+// tenth and up to a half. More would each be written too little at a time.
+constexpr int kMostDirectRows = 8, kLeastDirectLength = 32;
+
 // Interleaved channels that fill up to this many tiles are one tile, whose output has no gaps.
 constexpr int kMostJoinedTiles = 4;
 
@@ -78,14 +82,19 @@ constexpr int kLeastCrossedRow = 16;
 constexpr int kUnevenRows = 32, kUnevenArea = 2 << 10;
 
 // A tile prefetches for another of its own size. So a dimension is cut evenly if its pieces are
-// shorter than this, or going down, fewer than this.
+// shorter than this, or fewer than this.
 constexpr int kEvenCutLength = 32, kEvenCutPieces = 4;
+// Going across, that is only to avoid a sliver, which can halve the speed. It keeps whole vectors.
+constexpr int kEvenCutMultiple = 16;
 
 // Setting up a tile, or a strip of a transpose, costs as much as moving about this many elements.
 constexpr int kLeastTileArea = 512;
 constexpr int kLeastStripArea = 64;
 // A transposed tile of only a few rows is widened to this.
 constexpr int kLeastTransposedArea = 1 << 10;
+
+// For this size of element, columns of up to two blocks gain up to 1.7× from a loop of their own.
+constexpr int kShallowElement = 4;
 
 // From this size of element on, a transpose fills whole AVX-512 registers. Smaller ones would read
 // so many columns at once that it loses a tenth.
@@ -107,6 +116,11 @@ constexpr int kLeastRepeatedTiles = 8;
 // Rows shorter than this that change places are joined into output rows of the second length.
 constexpr int kRegroupedBytes = 256;
 constexpr int kRegroupedRowBytes = 2 << 10;
+// Within the cache the limit is lower: longer rows are up to twice as fast in the output's order.
+constexpr int kRegroupedCachedBytes = 128;
+// For small elements that takes a longer table of offsets, which gains up to 2.6×. It repays its
+// making from this many elements on, in rows of at least this many.
+constexpr int kLongTableLength = 2 << 10, kLongTableElements = 1 << 20, kLongTableRow = 16;
 
 // If its neighbour is read within this many bytes, a row of a line or more finds their shared line
 // in the cache, and need not be joined.
@@ -123,11 +137,15 @@ constexpr int kLeastRun = 3;
 constexpr int kCopyVector = 32, kFillVector = kIsAvx512 ? 64 : 32;
 // Within the cache, Zen 5's string move beats any loop from here on, by up to a half.
 constexpr int64_t kLeastMemmoveBytes = kIsAvx512 ? 2 << 10 : INT64_MAX;
+// A large fill in runs shorter than this prefetches its output, which gains up to a third.
+constexpr int kShortFillBytes = 1 << 10;
 // From here on, a burst of prefetches for a whole run only holds its copy up.
 constexpr int kLongRunBytes = 4 << 10;
 // To repay its setting up, a shuffle of tiny rows needs this many, and this many more for each that
 // it leaves at the end of a run.
 constexpr int kLeastShuffledRows = 32, kShuffledPerLast = 4;
+// From this length, runs with a step are gathered row by row, in vectors, which gains up to 2×.
+constexpr int kLeastSteppedRun = 64;
 // Other gathers read this many columns side by side: their pointers fit in registers.
 constexpr int kColumnGroup = 8;
 
@@ -135,6 +153,10 @@ constexpr int kColumnGroup = 8;
 constexpr int kShortRow = 128;
 // Past the cache, so does a streamed write per row of fewer bytes than this.
 constexpr int kShortStreamedRowBytes = 512;
+
+// A kernel that writes bytes is slow past its last whole block. From this many elements left over,
+// it is up to 1.7× faster to redo a few of the block before.
+constexpr int kByteBlock = kIsAvx512 ? 64 : 32, kLeastRedoneRest = 12;
 
 // Kernels in two stages pass this many elements at a time through L1.
 constexpr int kStageLength = 512;
@@ -145,12 +167,13 @@ constexpr int kStageLength = 512;
 // reading each line only to overwrite it.
 constexpr int64_t kStreamingBytes = 32 << 20;
 // An output counts for less: while L3 keeps part of it, plain stores are up to 1.8 times as fast.
-constexpr double kOutputWeight = 0.4;
+// On Zen 5 that ends sooner, and from 36 MiB on they are a fifth slower.
+constexpr double kOutputWeight = kIsAvx512 ? 0.9 : 0.4;
 
 // Tiles prefetch once their operands reach over this much memory. With a third of it, that loses.
 constexpr int64_t kPrefetchingBytes = 24 << 20;
-// On Zen 5, elements that must be gathered gain from it sooner, by up to 3×.
-constexpr int64_t kPrefetchingGatheredBytes = kIsAvx512 ? 7 << 20 : kPrefetchingBytes;
+// On Zen 5, a transposed operand gains from it sooner. While L3 holds that, it loses a tenth.
+constexpr int64_t kPrefetchingTransposedBytes = kIsAvx512 ? 12 << 20 : kPrefetchingBytes;
 // A broadcast operand that is smaller than this stays in the cache, and only loses from it.
 constexpr int64_t kLeastPrefetchedSpan = 1 << 20;
 
@@ -207,7 +230,7 @@ constexpr int kEstimateVectors = 4;
 // Where it leaves more elements of a step in doubt, the whole step is looked up.
 constexpr int kMostDoubts = 4;
 // A run of estimates that is shorter than this does not repay starting it.
-constexpr int kLeastEstimatedRun = 512;
+constexpr int kLeastEstimatedRun = 256;
 
 // ---- Counts and packed bits
 

@@ -132,6 +132,12 @@ LAYOUTS = [
     # Whole rows in a tile, and a column through two dimensions with another between them.
     ((130, 100, 257), (25700, 1, 100)),
     ((2, 31, 700, 169), (1, 236600, 2, 1400)),
+    # A few channels, rows one longer than a tile, and rows of bytes that change places.
+    ((7, 1_000_003), (1, 7)),
+    ((5, 900_001), (2, 10)),
+    ((2, 100, 600, 64), (1, 128, 12800, 2)),
+    ((30, 1000, 257), (257000, 1, 1000)),
+    ((2, 50_001, 129), (129, 258, 1)),
     # Long rows with a step.
     ((8_900_001,), (2,)),
     ((3, 1_500_001), (4_500_100, 3)),

@@ -165,3 +165,15 @@ def test_bad_input_writes_nothing(device, call, error, message):
     with pytest.raises(error, match=message):
         call(torch.ones(2, 3, device=device), out)
     assert out.eq(7).all()
+
+
+@pytest.mark.parametrize("length", [139, 150, 191, 403])
+def test_rows_that_end_within_a_block(device, length):
+    generator = torch.Generator().manual_seed(0)
+    storage = torch.randint(200, (9, length + 5), dtype=torch.uint8, generator=generator).to(device)
+    x = storage[:, :length]
+    expected = storage.clone()
+    expected[:, :length] = x > 100
+    assert torch.equal(strictops.gt(x, 100), x > 100)
+    strictops.gt_(x, 100)
+    assert torch.equal(storage, expected)
