@@ -1,0 +1,51 @@
+"""The benchmark's command and its checks. Nothing here depends on how long a row takes."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+QUICKLY = ["--device", "cpu", "--megabytes", "1", "--repeats", "1", "--peers", "torch"]
+# In a process of its own, since it changes how malloc keeps memory.
+RUN = (
+    "import sys, strictops; from strictops.bench.command import main; {}; exit(main(sys.argv[1:]))"
+)
+
+
+def bench(*arguments, first="pass"):
+    command = [sys.executable, "-c", RUN.format(first), *QUICKLY, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_every_row_of_the_sample_is_right_and_is_reported(tmp_path):
+    done = bench("--json", tmp_path / "rows.json")
+    assert done.returncode == 0, done.stderr
+    rows = json.loads((tmp_path / "rows.json").read_text())["rows"]
+    assert {"cast", "transpose", "compare", "count_if"} <= {row["group"] for row in rows}
+    for row in rows:
+        assert row["correct"]
+        assert row["name"] in done.stdout
+        assert set(row["peer_seconds"]) == {"torch"}
+
+
+@pytest.mark.parametrize(
+    ("row", "sabotage"),
+    [
+        ("float32 transform: exp,", "strictops.exp = strictops.expm1"),
+        ("16-bit backward: tanh, bfloat16", "strictops.tanh = strictops.sigmoid"),
+        ("cast: float32 to int16", "strictops.copy_ = lambda dst, src: dst"),
+        ("random layout: x < y, float32", "strictops.lt = strictops.gt"),
+    ],
+)
+def test_a_wrong_result_fails_the_run(tmp_path, row, sabotage):
+    done = bench("--filter", f"^{row}", "--json", tmp_path / "rows.json", first=sabotage)
+    assert done.returncode == 1
+    rows = json.loads((tmp_path / "rows.json").read_text())["rows"]
+    assert {row["correct"] for row in rows} == {False}
+
+
+def test_a_filter_that_matches_nothing_is_refused():
+    done = bench("--filter", "no such row")
+    assert done.returncode == 2
+    assert "no row for cpu matches 'no such row'" in done.stderr
