@@ -113,16 +113,15 @@ template <class T>
 void fill_runs(const Patch& from, const Patch& to, int64_t width) {
   typedef T Vector __attribute__((vector_size(kFillVector)));
   const int64_t bytes = width * sizeof(T), ahead = from.ahead;
-  // Short runs take several stores a line, so that few lines of the output are on their way at
-  // once.
-  const int64_t asked =
-      to.ahead != 0 && bytes >= kCopyVector && bytes < kShortFillBytes ? bytes : 0;
+  // Short runs take several stores a line, so few lines of the output are on their way at once.
+  const bool asks = to.ahead != 0 && bytes < kShortFillBytes;
   visit_moves<kFillVector>(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, 1, [=](const char* source, char* target) {
       if (ahead != 0) prefetch_line(source + ahead);
-      for (int64_t at = 0; at < asked; at += kCacheLine)
-        prefetch_line(target + kStreamAheadBytes + at);
+      if constexpr (size == kFillVector) {
+        if (asks) prefetch(target + kStreamAheadBytes, bytes);
+      }
       const Vector values = Vector{} + load<T>(source);
       cover<M, sizeof(T)>(target, bytes, [&](int64_t at) {
         if constexpr (size == kFillVector) return store(target + at, values);

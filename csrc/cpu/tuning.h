@@ -120,7 +120,7 @@ constexpr int kRegroupedRowBytes = 2 << 10;
 constexpr int kRegroupedCachedBytes = 128;
 // For small elements that takes a longer table of offsets, which gains up to 2.6×. It repays its
 // making from this many elements on, in rows of at least this many.
-constexpr int kLongTableLength = 2 << 10, kLongTableElements = 1 << 20, kLongTableRow = 16;
+constexpr int kLongTableLength = 2 << 10, kLongTableElements = 1 << 20, kLongTableRow = 32;
 
 // If its neighbour is read within this many bytes, a row of a line or more finds their shared line
 // in the cache, and need not be joined.
