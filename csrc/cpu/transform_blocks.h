@@ -78,10 +78,13 @@ STRICTOPS_INLINE void store_results(T* to, const T* input, Vector (&y)[K], bool 
   constexpr int kCount = sizeof(Vector) / sizeof(T);
   STRICTOPS_UNROLL
   for (int k = 0; k < K; ++k) y[k] = finished(input + k * kCount, y[k]);
-  STRICTOPS_UNROLL
-  for (int k = 0; k < K && streams; ++k) stream(to + k * kCount, y[k]);
-  STRICTOPS_UNROLL
-  for (int k = 0; k < K && !streams; ++k) store(to + k * kCount, y[k]);
+  if (streams) {
+    STRICTOPS_UNROLL
+    for (int k = 0; k < K; ++k) stream(to + k * kCount, y[k]);
+  } else {
+    STRICTOPS_UNROLL
+    for (int k = 0; k < K; ++k) store(to + k * kCount, y[k]);
+  }
 }
 
 // The vector form of math::may_be_near_float_tie, on both halves of each double at once.
