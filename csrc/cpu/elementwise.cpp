@@ -98,7 +98,9 @@ void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& t
                 is_past_cache || is_buffered(plan, kernel));
   // In place, the line is in the cache already.
   const bool streaming = is_past_cache && !is_in_place(plan);
-  const bool is_long = tiling.suits_streams(1, plan.operand_count);
+  // A plain copy that is not streamed gathers straight into its output.
+  const bool is_long =
+      (streaming || kernel.function) && tiling.suits_streams(1, plan.operand_count);
   if (!is_long) tiling.group_repeats(threads.size());
   const bool is_slow = kernel.streaming || kernel.cost >= kComputeBoundCost;
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {

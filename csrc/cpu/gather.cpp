@@ -1,64 +1,40 @@
 #include "cpu/gather.h"
 
 #include "cpu/gather_blocks.h"
+#include "cpu/gather_steps.h"
 #include "cpu/runs.h"
 #include "cpu/span_prefetcher.h"
+#include "cpu/steps.h"
 #include "cpu/unaligned.h"
-#include "element/dtype.h"
 
 namespace strictops::cpu {
 namespace {
 
-// A complex128.
-struct Bytes16 {
-  uint64_t half[2];
-};
-
-template <class F>
-void visit_element(int bytes, F&& f) {
-  if (bytes == 16) return f(Tag<Bytes16>{});
-  visit_size(bytes, f);
-}
-
-// Calls f with the stride in elements as a constant, which lets the compiler use whole-vector loads
-// and shuffles, or with 0 where that would not gain.
-template <class T, class F>
-STRICTOPS_INLINE void visit_step(int64_t stride, F f) {
-  if constexpr (sizeof(T) < 8 || (sizeof(T) == 8 && kIsAvx512)) {
-    if (stride == 2 * sizeof(T)) return f(std::integral_constant<int, 2>{});
-    if (stride == 3 * sizeof(T)) return f(std::integral_constant<int, 3>{});
-    if (stride == 4 * sizeof(T)) return f(std::integral_constant<int, 4>{});
-  }
-  f(std::integral_constant<int, 0>{});
-}
-
 template <class T, int Step>
-STRICTOPS_INLINE void gather_stretch(const char* from, int64_t stride, int64_t n,
-                                     T* __restrict out) {
-  if constexpr (Step == 0) {
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < n; ++i) out[i] = load<T>(from + i * stride);
+STRICTOPS_INLINE void gather_run(const char* from, int64_t stride, int64_t n, T* __restrict out,
+                                 int64_t ahead) {
+  if constexpr (Step != 0) {
+    gather_steps<T, Step>(from, n, out, ahead);
   } else {
-    for (int64_t i = 0; i < n; ++i) out[i] = load<T>(from + i * Step * sizeof(T));
+    // In stretches, so that the prefetches are spread among the loads.
+    const int64_t stretch = ahead ? ceil_div<int64_t>(kLongPieceBytes, stride * 32) * 32 : n;
+    for (int64_t first = 0; first < n; first += stretch) {
+      const int64_t end = lesser(first + stretch, n);
+      if (ahead != 0) prefetch(from + ahead + first * stride, (end - first) * stride);
+#pragma GCC unroll 8
+      for (int64_t i = first; i < end; ++i) out[i] = load<T>(from + i * stride);
+    }
   }
 }
 
 // Row by row, for columns that are close.
 template <class T, int Step>
 void gather_stepped(const Patch from, T* __restrict out, int64_t pitch) {
-  const int64_t stride = Step ? Step * sizeof(T) : from.across.stride;
-  // In stretches, so that the prefetches are spread among the loads.
-  const int64_t stretch =
-      from.ahead ? ceil_div<int64_t>(kLongPieceBytes, stride * 32) * 32 : from.width;
+  const int64_t stride = from.across.stride;
   // Interleaved rows share their lines.
   const int64_t sharing = from.down.stride < stride ? from.down.even_for(from.height) : 1;
   for (int64_t j = 0, next_new = 0; j < from.height; ++j, out += pitch) {
-    const char* row = from.row(j);
-    for (int64_t first = 0; first < from.width; first += stretch) {
-      const int64_t end = lesser(first + stretch, from.width);
-      if (j == next_new) prefetch_ahead(from, row + first * stride, (end - first) * stride);
-      gather_stretch<T, Step>(row + first * stride, stride, end - first, out + first);
-    }
+    gather_run<T, Step>(from.row(j), stride, from.width, out, j == next_new ? from.ahead : 0);
     if (j == next_new) next_new += sharing;
   }
 }
@@ -178,18 +154,6 @@ void gather_elements(const Patch& from, T* out, int64_t pitch) {
   gather_columns(from, out, pitch);
 }
 
-template <class T>
-void scatter_one_by_one(const Patch from, const Patch to) {
-  for (int64_t j = 0; j < to.height; ++j) {
-    const char* source = from.row(j);
-    char* row = to.row(j);
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < to.width; ++i) {
-      std::memcpy(row + to.across[i], source + i * sizeof(T), sizeof(T));
-    }
-  }
-}
-
 }  // namespace
 
 void gather(const Patch& from, const Patch& to) {
@@ -202,14 +166,9 @@ void gather(const Patch& from, const Patch& to) {
 void gather_row(const char* from, int64_t stride, int bytes, int64_t n, char* to) {
   visit_element(bytes, [&]<class T>(Tag<T>) {
     visit_step<T>(stride, [&](auto step) {
-      gather_stretch<T, step>(from, stride, n, reinterpret_cast<T*>(to));
+      gather_run<T, step>(from, stride, n, reinterpret_cast<T*>(to), 0);
     });
   });
-}
-
-void scatter(const Patch& from_rows, const Patch& to) {
-  if (move_runs(from_rows, to)) return;
-  visit_element(to.bytes, [&]<class T>(Tag<T>) { scatter_one_by_one<T>(from_rows, to); });
 }
 
 }  // namespace strictops::cpu

@@ -1,4 +1,4 @@
-// Moves a patch to and from a dense buffer, whatever its strides.
+// Moves a patch to a dense buffer, whatever its strides.
 #pragma once
 
 #include "cpu/prefetch.h"
@@ -18,7 +18,6 @@ constexpr int kGatherSpill = 16;
 void gather(const Patch& from, const Patch& to);
 // The same for one row with an even stride, without the spill.
 void gather_row(const char* from, int64_t stride, int bytes, int64_t n, char* to);
-void scatter(const Patch& from_rows, const Patch& to);
 
 // Room for one operand's tile.
 class TileBuffer {

@@ -4,6 +4,7 @@
 #include "cpu/elementwise.h"
 #include "cpu/gather.h"
 #include "cpu/runs.h"
+#include "cpu/scatter.h"
 #include "cpu/span_prefetcher.h"
 #include "cpu/streamer.h"
 

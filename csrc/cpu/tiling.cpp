@@ -238,13 +238,15 @@ void Tiling::extend_down(int64_t area, int leader, bool is_transposed) {
 bool Tiling::suits_streams(int first, int end) const {
   const auto is_in_place = [](const Patch& p) { return p.has_dense_rows() && p.is_aligned(); };
   const auto is_readable = [&](const Patch& p) {
-    const bool is_stepped =
+    const bool has_step =
         p.across.stride > p.bytes && p.across.stride <= kMostStreamedStep * p.bytes;
     // One that is broadcast is better gathered once, by group_repeats().
     return is_in_place(p) ||
-           (is_stepped && !p.across.offsets && !is_broadcast(plan_, int(&p - first_.patch)));
+           (has_step && !p.across.offsets && !is_broadcast(plan_, int(&p - first_.patch)));
   };
-  return outgrows_cache_ && down_.length == 1 && across_.length >= first_.short_row &&
+  const bool is_stepped = !std::all_of(first_.patch + first, first_.patch + end, is_in_place);
+  const bool is_large = outgrows_cache_ || (is_stepped && bytes_reached(plan_) >= kSteppedStreamBytes);
+  return is_large && down_.length == 1 && across_.length >= first_.short_row &&
          std::all_of(first_.patch, first_.patch + first, is_in_place) &&
          std::all_of(first_.patch + first, first_.patch + end, is_readable);
 }

@@ -139,7 +139,7 @@ class Tiling {
     }
   }
 
-  // Whether work is past the cache and in long rows, dense in the operands before `first`, and
+  // Whether work is large and in long rows, dense in the operands before `first`, and
   // dense or with a small step in the inputs from there to `end`.
   bool suits_streams(int first, int end) const;
 

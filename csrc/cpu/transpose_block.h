@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "cpu/shuffle.h"
 #include "cpu/tuning.h"
 #include "cpu/unaligned.h"
 #include "element/intrinsics.h"
@@ -29,13 +30,7 @@ struct TransposeBlock {
   template <int Half, int... I>
   static STRICTOPS_INLINE Row interleave(Row a, Row b, std::integer_sequence<int, I...>) {
     constexpr int kFirst = Half * kHeight / 2;
-#ifdef __clang__
-    return __builtin_shufflevector(a, b,
-                                   kFirst + I - I % kHeight + I % kHeight / 2 + I % 2 * kWidth...);
-#else
-    return __builtin_shuffle(
-        a, b, Row{T(kFirst + I - I % kHeight + I % kHeight / 2 + I % 2 * kWidth)...});
-#endif
+    return shuffle<kFirst + I - I % kHeight + I % kHeight / 2 + I % 2 * kWidth...>(a, b);
   }
 
   // A piece of every kHeight-th column.
@@ -63,7 +58,7 @@ struct TransposeBlock {
     // log2(kHeight) perfect shuffles of the rows make a transpose.
     constexpr int kShuffles = __builtin_ctz(kHeight);
     STRICTOPS_UNROLL
-    for (int shuffle = 0; shuffle < kShuffles; ++shuffle) {
+    for (int round = 0; round < kShuffles; ++round) {
       Row mixed[kHeight];
       STRICTOPS_UNROLL
       for (int i = 0; i < kHeight / 2; ++i) {

@@ -146,6 +146,12 @@ constexpr int kLongRunBytes = 4 << 10;
 constexpr int kLeastShuffledRows = 32, kShuffledPerLast = 4;
 // From this length, runs with a step are gathered row by row, in vectors, which gains up to 2×.
 constexpr int kLeastSteppedRun = 64;
+// Their vectors.
+#ifdef __AVX2__
+constexpr int kSteppedVector = kIsAvx512 ? 64 : 32;
+#else
+constexpr int kSteppedVector = 16;
+#endif
 // Other gathers read this many columns side by side: their pointers fit in registers.
 constexpr int kColumnGroup = 8;
 
@@ -187,9 +193,12 @@ constexpr int kStreamedPieceBytes = 512;
 // For a kernel that is slower than a copy, which gains a twentieth from fewer calls.
 constexpr int kLongPieceBytes = 1 << 10;
 
-// Inputs with a step up to this are read as streams too. Their pieces span more memory, and gain a
-// tenth from being shorter.
-constexpr int kMostStreamedStep = 4, kSteppedPieceDivisor = 2;
+// Inputs with a step up to this are read as streams too. Their pieces span more memory, and on Zen
+// 3 gain a tenth from being shorter. One that is shorter than a kernel's block halves the speed.
+constexpr int kMostStreamedStep = 4, kSteppedPieceDivisor = kIsAvx512 ? 1 : 2;
+static_assert(kStreamedPieceBytes / kSteppedPieceDivisor / sizeof(double) >= kByteBlock);
+// With AVX-512, they gain up to a half from that even before they outgrow the cache.
+constexpr int64_t kSteppedStreamBytes = kIsAvx512 ? 12 << 20 : INT64_MAX;
 
 // How many rows ahead a tile asks for the lines that it will write in part. From 4 to 16, a
 // transpose of odd size gains a sixth, and one that widens up to 1.8×.
