@@ -32,6 +32,12 @@ struct SteppedBlock {
   static STRICTOPS_INLINE void move(const char* from, T* out) {
     store(out, pick<First>(from - First * sizeof(T), std::make_integer_sequence<int, kCount>()));
   }
+
+  static STRICTOPS_INLINE void ask(const char* from, int64_t ahead) {
+    if (ahead == 0) return;
+    STRICTOPS_UNROLL
+    for (int at = 0; at < Step * Bytes; at += kCacheLine) prefetch_line(from + ahead + at);
+  }
 };
 
 // Asks for the bytes that are `ahead` of those it reads, unless that is 0.
@@ -44,17 +50,12 @@ STRICTOPS_INLINE void gather_steps(const char* from, int64_t n, T* __restrict ou
   } else {
     using Block = SteppedBlock<T, Step, Bytes>;
     if (n <= kCount) return gather_steps<T, Step, Bytes / 2>(from, n, out, ahead);
-    const auto ask = [&](int64_t i) {
-      STRICTOPS_UNROLL
-      for (int at = 0; at < Step * Bytes; at += kCacheLine)
-        if (ahead != 0) prefetch_line(from + i * kStride + ahead + at);
-    };
     int64_t i = 0;
     for (; i + kCount < n; i += kCount) {
-      ask(i);
+      Block::ask(from + i * kStride, ahead);
       Block::template move<0>(from + i * kStride, out + i);
     }
-    ask(i);
+    Block::ask(from + i * kStride, ahead);
     // The last block reads the gap before each element, and so ends with the row.
     Block::template move<Step - 1>(from + (n - kCount) * kStride, out + n - kCount);
   }

@@ -1,4 +1,5 @@
-// Prefetches may name memory outside a tensor, which does no harm.
+// Prefetches may name memory outside a tensor, which does no harm. GCC drops a call that only
+// prefetches, so such a function must be inline.
 #pragma once
 
 #include "cpu/tuning.h"

@@ -57,7 +57,11 @@ STRICTOPS_INLINE void scatter_run(const char* from, int64_t n, char* to, int64_t
 #ifdef __AVX512F__
     if constexpr (Step != 0) return Spread<sizeof(T), Step>::move(source, target, count);
 #endif
-    for (int64_t i = 0; i < count; ++i) store(target + i * stride, load<T>(source + i * sizeof(T)));
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) {
+      store(target + i * stride, load<T>(source + i * sizeof(T)));
+      asm("");  // A vectorised loop would only take its vectors apart again.
+    }
   };
   constexpr int kGroup = Step ? kPerLine<sizeof(T), Step> : kColumnGroup;
   for (; n >= kGroup; n -= kGroup, from += kGroup * sizeof(T), to += kGroup * stride) {
@@ -78,7 +82,7 @@ template <class T, int Step>
 STRICTOPS_NOINLINE void scatter_runs(const Patch from, const Patch to) {
   const int64_t run = to.across.even_for(to.width);
   const int64_t stride = Step ? Step * sizeof(T) : to.across.stride;
-  const int64_t ahead = run * stride >= kLongRunBytes ? kStreamAheadBytes : to.ahead;
+  const int64_t ahead = run * stride >= kLongRunBytes ? kScatterAheadBytes : to.ahead;
   for (int64_t j = 0; j < to.height; ++j) {
     for (int64_t i = 0; i < to.width; i += run) {
       scatter_run<T, Step>(from.row(j) + i * sizeof(T), run, to.row(j) + to.across[i], stride,

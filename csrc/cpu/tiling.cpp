@@ -245,7 +245,8 @@ bool Tiling::suits_streams(int first, int end) const {
            (has_step && !p.across.offsets && !is_broadcast(plan_, int(&p - first_.patch)));
   };
   const bool is_stepped = !std::all_of(first_.patch + first, first_.patch + end, is_in_place);
-  const bool is_large = outgrows_cache_ || (is_stepped && bytes_reached(plan_) >= kSteppedStreamBytes);
+  const bool is_large =
+      outgrows_cache_ || (is_stepped && bytes_reached(plan_) >= kSteppedStreamBytes);
   return is_large && down_.length == 1 && across_.length >= first_.short_row &&
          std::all_of(first_.patch, first_.patch + first, is_in_place) &&
          std::all_of(first_.patch + first, first_.patch + end, is_readable);

@@ -198,7 +198,7 @@ constexpr int kLongPieceBytes = 1 << 10;
 constexpr int kMostStreamedStep = 4, kSteppedPieceDivisor = kIsAvx512 ? 1 : 2;
 static_assert(kStreamedPieceBytes / kSteppedPieceDivisor / sizeof(double) >= kByteBlock);
 // With AVX-512, they gain up to a half from that even before they outgrow the cache.
-constexpr int64_t kSteppedStreamBytes = kIsAvx512 ? 12 << 20 : INT64_MAX;
+constexpr int64_t kSteppedStreamBytes = kIsAvx512 ? 14 << 20 : INT64_MAX;
 
 // How many rows ahead a tile asks for the lines that it will write in part. From 4 to 16, a
 // transpose of odd size gains a sixth, and one that widens up to 1.8×.
@@ -208,6 +208,8 @@ constexpr int kRaggedRowsAhead = 8;
 constexpr int kStreamAheadBytes = kIsAvx512 ? 4 << 10 : 1 << 10;
 // The same for a kernel, which does not know where its row ends, and wastes this much there.
 constexpr int kKernelAheadBytes = kIsAvx512 ? 2 << 10 : 1 << 10;
+// The same for the lines of an output with a step, which gains a tenth to a half on Zen 5.
+constexpr int kScatterAheadBytes = 4 << 10;
 
 // A kernel this costly leaves the memory idle, and is a tenth faster on whole tiles than in pieces.
 constexpr int kComputeBoundCost = kSecondOrderCost;
