@@ -2,6 +2,8 @@
 #include "element/bits.h"
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 #include "cpu/kernels.h"
 #include "cpu/matcher.h"
@@ -16,21 +18,49 @@ namespace {
 constexpr Threads kThisThread = {
     [](int64_t count, int64_t, Threads::Body body, void* context) { body(context, 0, count); }};
 
-// Reads up to 7 bytes past the row.
-STRICTOPS_INLINE void pack_row(const uint8_t* answers, int64_t n, uint8_t* out) {
+// The bits of as many answers as one instruction takes.
 #if defined(__AVX2__)
-  for (; n >= 32; n -= 32, answers += 32, out += 4) {
-    const uint32_t bits = _mm256_movemask_epi8(_mm256_slli_epi16(load<__m256i>(answers), 7));
-    std::memcpy(out, &bits, sizeof bits);
-  }
+STRICTOPS_INLINE uint32_t packed(const uint8_t* answers) {
+  return _mm256_movemask_epi8(_mm256_slli_epi16(load<__m256i>(answers), 7));
+}
 #elif defined(__x86_64__)
-  for (; n >= 16; n -= 16, answers += 16, out += 2) {
-    const uint16_t bits = _mm_movemask_epi8(_mm_slli_epi16(load<__m128i>(answers), 7));
-    std::memcpy(out, &bits, sizeof bits);
-  }
+STRICTOPS_INLINE uint16_t packed(const uint8_t* answers) {
+  return _mm_movemask_epi8(_mm_slli_epi16(load<__m128i>(answers), 7));
+}
+#else
+STRICTOPS_INLINE uint8_t packed(const uint8_t* answers) { return as_bits(load<uint64_t>(answers)); }
 #endif
-  for (; n >= 8; n -= 8, answers += 8) *out++ = as_bits(load<uint64_t>(answers));
-  if (n > 0) *out = as_bits(load<uint64_t>(answers) & ~(~uint64_t(0) << 8 * n));
+
+using Word = decltype(packed(nullptr));
+constexpr int kWordBits = 8 * sizeof(Word);
+
+// Rows of `width` answers, to rows of bytes that are `pitch` apart. Reads a word past the last.
+void pack_rows(const uint8_t* answers, int64_t width, int64_t rows, uint8_t* out, int64_t pitch) {
+  if (width == 8 * pitch) width *= rows, rows = 1;
+  const int64_t words = (width - 1) / kWordBits, rest = width - words * kWordBits;
+  const int64_t rest_bytes = ceil_div<int64_t>(rest, 8);
+  const Word kept = Word((uint64_t(1) << rest) - 1);
+  // A row's last word may spill into rows that are written after it.
+  const bool is_dense = pitch == ceil_div<int64_t>(width, 8);
+  const int64_t spilling =
+      is_dense ? rows - ceil_div<int64_t>(sizeof(Word) - rest_bytes, pitch) : 0;
+  int64_t j = 0;
+  if (words == 0) {
+#pragma GCC unroll 4
+    for (; j < spilling; ++j) store(out + j * pitch, Word(packed(answers + j * width) & kept));
+  }
+  for (; j < rows; ++j) {
+    const uint8_t* from = answers + j * width;
+    uint8_t* to = out + j * pitch;
+    for (int64_t i = 0; i < words; ++i, from += kWordBits, to += sizeof(Word))
+      store(to, packed(from));
+    const Word last = packed(from) & kept;
+    if (j < spilling) {
+      store(to, last);
+    } else {
+      for (int i = 0; i < int(sizeof(Word)) && i < rest_bytes; ++i) to[i] = uint8_t(last >> 8 * i);
+    }
+  }
 }
 
 // Cuts a plan into boxes that start at whole bytes of the output, so that no two threads share one.
@@ -52,7 +82,15 @@ class BoxPacker {
     };
     if (const int transposed = transposed_operand(plan); transposed >= 0) {
       grow(0, kTransposedBoxWidth);
-      grow(densest_dim(plan, transposed), room);
+      // Then the box follows the input's memory, to use its lines up.
+      int order[kMaxDims];
+      const int64_t* stride = plan.operand[transposed].stride;
+      std::iota(order, order + plan.ndim, 0);
+      std::sort(order, order + plan.ndim, [&](int a, int b) { return stride[a] < stride[b]; });
+      for (const int d : std::span(order, plan.ndim)) {
+        if (d == 0 || stride[d] >= kBoxColumnBytes) break;
+        if (stride[d] != 0) grow(d, ceil_div<int64_t>(kBoxColumnBytes, stride[d]));
+      }
     }
     for (int d = 0; d < plan.ndim; ++d) {
       if (room > 1) grow(d, kBoxElements);
@@ -82,25 +120,38 @@ class BoxPacker {
     }
     merge_dims(box);
     run_elementwise(box, match_.kernel(), kThisThread);
-    std::memset(answers + area, 0, 8);
-    pack_rows(size, greater(plan_.ndim - 1, first_outer_), answers,
-              reinterpret_cast<uint8_t*>(bits_.data) + bit / 8);
+    std::memset(answers + area, 0, kWordBits);
+    const int64_t width = first_outer_ ? size[0] : 1;
+    const Plan rows = rows_of(size);
+    pack_box(rows, rows.ndim - 1, width, answers, reinterpret_cast<uint8_t*>(bits_.data) + bit / 8);
   }
 
  private:
-  // Returns the answers after those used.
-  const uint8_t* pack_rows(const int64_t* size, int dim, const uint8_t* answers,
-                           uint8_t* out) const {
-    const int64_t width = first_outer_ ? size[0] : 1;
-    const int64_t steps = dim < plan_.ndim ? size[dim] : 1;
-    const int64_t pitch = dim < plan_.ndim ? bits_.stride[dim] / 8 : 0;
-    if (dim > first_outer_) {
-      for (int64_t j = 0; j < steps; ++j)
-        answers = pack_rows(size, dim - 1, answers, out + j * pitch);
-      return answers;
+  // The rows of a box in the output, in as few dimensions as they allow.
+  Plan rows_of(const int64_t* size) const {
+    Plan rows;
+    rows.ndim = plan_.ndim - first_outer_;
+    rows.operand_count = 1;
+    rows.operand[0].bytes = 1;
+    for (int d = 0; d < rows.ndim; ++d) {
+      rows.size[d] = size[first_outer_ + d];
+      rows.operand[0].stride[d] = bits_.stride[first_outer_ + d] / 8;
     }
-    for (int64_t j = 0; j < steps; ++j) pack_row(answers + j * width, width, out + j * pitch);
-    return answers + steps * width;
+    merge_dims(rows);
+    return rows;
+  }
+
+  // Returns the answers after those used.
+  static const uint8_t* pack_box(const Plan& rows, int dim, int64_t width, const uint8_t* answers,
+                                 uint8_t* out) {
+    const int64_t count = rows.size[dim], pitch = rows.operand[0].stride[dim];
+    if (dim == 0) {
+      pack_rows(answers, width, count, out, pitch);
+      return answers + count * width;
+    }
+    for (int64_t j = 0; j < count; ++j)
+      answers = pack_box(rows, dim - 1, width, answers, out + j * pitch);
+    return answers;
   }
 
   const Plan& plan_;
@@ -167,7 +218,7 @@ void pack(const Plan& plan, const Predicate& predicate, const Threads& threads) 
   const BoxPacker packer(plan, predicate);
   const int64_t grain = greater<int64_t>(kBytesPerTask / (kBoxElements * plan.operand[0].bytes), 1);
   parallel_for(threads, packer.count(), grain, [&](int64_t begin, int64_t end) {
-    alignas(kCacheLine) uint8_t answers[kBoxElements + 8];
+    alignas(kCacheLine) uint8_t answers[kBoxElements + kWordBits];
     for (int64_t index = begin; index < end; ++index) packer.run(index, answers);
   });
 }

@@ -247,7 +247,8 @@ constexpr int kLeastEstimatedRun = 256;
 
 // Up to this many totals, each thread has a copy of them all on its stack.
 constexpr int kPrivateTotals = 4096;
-// A dimension that can be cut into this many shares keeps any pool of threads evenly busy.
+// A dimension that can be cut into this many shares keeps any pool of threads evenly busy. Where a
+// thread would get fewer than kGroupsPerThread, another dimension is cut too.
 constexpr int64_t kEnoughShares = 512;
 
 // In tasks: how much a thread reads before it looks whether another has found the verdict.
@@ -257,5 +258,7 @@ constexpr int64_t kLongestStretch = 32;
 constexpr int64_t kBoxElements = 32 << 10;
 // Rows of a transposed input are cut this short, which leaves the box deep enough for whole lines.
 constexpr int64_t kTransposedBoxWidth = 256;
+// It goes up to this far through that input's short dimensions, which gains up to 5×.
+constexpr int64_t kBoxColumnBytes = 4 << 10;
 
 }  // namespace strictops::cpu

@@ -34,6 +34,27 @@ def test_a_cast_fills_its_destination_and_nothing_else(values, dtype, offset):
     assert torch.equal(actual, expected)
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.bfloat16, torch.float32, torch.int64])
+@pytest.mark.parametrize("step", [2, 3, 7])
+def test_an_output_with_a_step_keeps_its_gaps(values, step, dtype):
+    src = values[0, : COUNT // 3].abs()
+    actual = torch.full((len(src), step), 7, dtype=dtype)
+    expected = actual.clone()
+    expected[:, 1] = src
+    strictops.copy_(actual[:, 1], src)
+    assert torch.equal(actual, expected)
+
+
+@pytest.mark.parametrize("step", [2, 3, 4])
+def test_an_input_with_a_step_that_nearly_fills_the_cache(values, step):
+    x = values[0, :2_100_001].double()[::step]
+    assert torch.equal(strictops.copy_(torch.ones(len(x), dtype=x.dtype), x), x)
+    assert torch.equal(strictops.convert(x, torch.float16), x.half())
+    assert torch.equal(strictops.gt(x, 5), x > 5)
+    assert strictops.count_if(x, "gt", 5) == (x > 5).sum()
+    assert torch.equal(strictops.rint(x), x)
+
+
 def test_long_rows_with_gaps(values):
     src = values.flatten()[: 1100 * 9001].view(1100, 9001)[:, 5:8200]
     actual = torch.zeros(1100, 8200, dtype=torch.float16)
