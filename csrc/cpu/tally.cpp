@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "cpu/gather.h"
+#include "cpu/kept_shares.h"
 #include "cpu/kernels.h"
 #include "cpu/matcher.h"
 #include "cpu/parallel.h"
@@ -156,9 +157,9 @@ class TileCounter {
 };
 
 // Only the inputs pass through a tile's buffers, so the width of a total must not shrink the tile.
-Tiling tiling_of(Plan plan) {
+Plan for_tiling(Plan plan) {
   plan.operand[plan.operand_count - 1].bytes = plan.operand[0].bytes;
-  return Tiling(plan);
+  return plan;
 }
 
 // With few totals, threads share out the tiles, and each has its own copy of the totals.
@@ -170,7 +171,7 @@ void tally_few(const Plan& plan, const Predicate& predicate, int64_t count,
   const bool is_verdict = Kind != Tally::kCount && count == 1;
   std::atomic<bool> known = is_verdict && totals[0] != T::kEmpty;
   std::mutex merging;
-  const Tiling tiling = tiling_of(plan);
+  const Tiling tiling(for_tiling(plan));
   const int64_t grain = tiling.grain(1);
   parallel_for(threads, tiling.count(), grain, [&](int64_t begin, int64_t end) {
     typename T::Total own[kPrivateTotals];
@@ -187,30 +188,21 @@ void tally_few(const Plan& plan, const Predicate& predicate, int64_t count,
   });
 }
 
-// With many, threads share out the totals: they cut the outermost kept dimension that is long.
+// With many, threads share out the totals.
 void tally_many(const Plan& plan, const Predicate& predicate, TileCounter::Update update,
                 const Threads& threads) {
-  const int out = plan.operand_count - 1;
-  // Along dimension 0, a thread takes whole cache lines.
-  const auto unit_of = [](int d) -> int64_t { return d == 0 ? kCacheLine : 1; };
-  int cut = 0;
-  for (int64_t d = 0, most = 0; d < plan.ndim; ++d) {
-    const int64_t shares = lesser(ceil_div(plan.size[d], unit_of(d)), kEnoughShares);
-    if (plan.operand[out].stride[d] == 0 || shares < most) continue;
-    cut = d;
-    most = shares;
-  }
-  const int64_t unit = unit_of(cut), size = plan.size[cut];
-  const int64_t grain = kBytesPerTask / (unit * plan.operand[0].bytes) / (plan.numel() / size);
-  parallel_for(threads, ceil_div(size, unit), greater<int64_t>(grain, 1),
-               [&](int64_t begin, int64_t end) {
-                 Plan share = plan;
-                 share.narrow(cut, begin * unit, lesser(end * unit, size) - begin * unit);
-                 merge_dims(share);
-                 const Tiling tiling = tiling_of(share);
-                 TileCounter(share, predicate, update, share.operand[out].data)
-                     .run(tiling, 0, tiling.count());
-               });
+  const KeptShares shares(plan, threads.size());
+  // One share may fit in the cache, and still has to come from memory.
+  const bool is_past_cache = outgrows_cache(for_tiling(plan), /*writes=*/false);
+  const int64_t grain = kBytesPerTask / plan.operand[0].bytes / (plan.numel() / shares.count());
+  parallel_for(
+      threads, shares.count(), greater<int64_t>(grain, 1), [&](int64_t begin, int64_t end) {
+        shares.for_each_box(begin, end, [&](const Plan& box) {
+          const Tiling tiling(for_tiling(box), is_past_cache, /*leader=*/0, /*is_buffered=*/true);
+          TileCounter(box, predicate, update, box.operand[box.operand_count - 1].data)
+              .run(tiling, 0, tiling.count());
+        });
+      });
 }
 
 template <Tally Kind>

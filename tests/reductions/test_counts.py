@@ -95,6 +95,19 @@ def test_threads_share_the_work(shape, threads, device):
         torch.set_num_threads(before)
 
 
+@pytest.mark.parametrize("threads", [3, 7, 40])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3, 4), (4, 2, 0, 3, 1)])
+def test_threads_share_totals_along_several_short_dimensions(order, threads, device):
+    values = np.random.default_rng(0).integers(0, 70, (5, 7, 101, 9, 130)).transpose(order)
+    x = torch.from_numpy(values).to(device, torch.int16)
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        check_answers(values > 0, x, "gt", 0, dims=(order.index(2), order.index(4)))
+    finally:
+        torch.set_num_threads(before)
+
+
 @pytest.mark.parametrize("place", [0, 1, 4095, 4096, 999_999])
 def test_one_element_decides_a_verdict(place, device):
     x = torch.zeros(1_000_000, device=device)
