@@ -6,6 +6,7 @@
 
 #ifdef __AVX2__
 
+#include "cpu/back_off.h"
 #include "cpu/elementwise.h"
 #include "cpu/prefetch.h"
 #include "cpu/simd.h"
@@ -272,15 +273,11 @@ constexpr bool kHasShortcut = [] {
 // Covers 0..n with block(first) where that returns true, and with otherwise(first, length).
 template <class Block, class Otherwise>
 STRICTOPS_INLINE void try_blocks(int64_t n, const Block& block, const Otherwise& otherwise) {
-  // The other's stretch doubles while blocks keep failing, so few are tried in vain.
-  for (int64_t i = 0, stretch = kBlock / 2; i < n;) {
-    const int64_t start = i;
+  const auto blocks = [&](int64_t i) __attribute__((always_inline)) {
     while (i + kBlock <= n && block(i)) i += kBlock;
-    stretch = i > start ? kBlock : 2 * stretch;
-    const int64_t length = lesser(stretch, n - i);
-    if (length > 0) otherwise(i, length);
-    i += length;
-  }
+    return i;
+  };
+  back_off(n, kBlock, kBlock, blocks, otherwise);
 }
 
 template <class To, class From, RowKernel::Function Portable>

@@ -8,6 +8,8 @@
 
 #include "cpu/simd.h"
 #include "cpu/tuning.h"
+#include "element/math/fitted/algebraic.h"
+#include "element/math/fitted/selu.h"
 
 namespace strictops::cpu::estimates {
 
@@ -70,14 +72,9 @@ STRICTOPS_EACH(rough_inverse_root(Lanes x), _mm512_rsqrt14_ps(x.part[k]))
 
 #undef STRICTOPS_EACH
 
-// From the constant term up.
-template <class... Rest>
-STRICTOPS_INLINE Lanes polynomial(Lanes x, double first, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0)
-    return first;
-  else
-    return fma(x, polynomial(x, rest...), first);
-}
+// What math::horner needs besides fma.
+STRICTOPS_INLINE Lanes hi(Lanes x) { return x; }
+using math::horner, math::kFast;
 
 STRICTOPS_INLINE Lanes inverse_root(Lanes x) {
   const Lanes rough = rough_inverse_root(x);
@@ -90,7 +87,7 @@ STRICTOPS_INLINE Lanes exp_of(Lanes x, double rate, double factor = 1) {
   constexpr double kLinear = 1 + M_LN2 * M_LN2 / (8 * 64 * 64);
   const Lanes shifted = fma(x, rate * M_LOG2E, kShift);
   const Lanes rest = fma(shifted - kShift, -M_LN2 / rate, x);
-  return polynomial(rest, factor, factor * rate * kLinear, factor * rate * rate / 2) *
+  return horner(rest, factor, factor * rate * kLinear, factor * rate * rate / 2) *
          power_of_two(shifted);
 }
 
@@ -107,14 +104,14 @@ STRICTOPS_INLINE Lanes cosh(Lanes x) {
 }
 
 STRICTOPS_INLINE Lanes selu_slope(Lanes x) {
-  return if_positive(x, 1.050700987, exp_of(x, 1, 1.758099341));
+  return if_positive(x, math::selu_scale<kFast>(), exp_of(x, 1, math::selu_scale_alpha<kFast>()));
 }
 
 // rate² · σ′(rate · x), which is E / (1 + E / rate²)² for E = rate² · e^(−rate · |x|).
 STRICTOPS_INLINE Lanes bell(Lanes x, double rate) {
   const double square = rate * rate;
   const Lanes e = exp_of(abs(x), -rate, square);
-  return e / polynomial(e, 1, 2 / square, 1 / (square * square));
+  return e / horner(e, 1.0, 2 / square, 1 / (square * square));
 }
 
 STRICTOPS_INLINE Lanes sigmoid_slope(Lanes x) { return bell(x, 1); }
@@ -123,8 +120,8 @@ STRICTOPS_INLINE Lanes tanh_slope(Lanes x) { return bell(x, 2); }
 // A minimax fit up to 4.625, from where tanh rounds to 1.
 STRICTOPS_INLINE Lanes tanh(Lanes x) {
   const Lanes a = least_in_size(x, 4.625), s = a * a;
-  return a * polynomial(s, 1, 0.12587926, 0.00254902257, 5.4379363e-06) /
-         polynomial(s, 1, 0.45921238, 0.0222869358, 0.000173978545);
+  return a * horner(s, 1.0, 0.12587926, 0.00254902257, 5.4379363e-06) /
+         horner(s, 1.0, 0.45921238, 0.0222869358, 0.000173978545);
 }
 
 // 1 / sin² r, for the rest r past the nearest odd multiple of π / 2. Beside its pole, that is a
@@ -132,8 +129,8 @@ STRICTOPS_INLINE Lanes tanh(Lanes x) {
 STRICTOPS_INLINE Lanes tan_slope(Lanes x) {
   const Lanes k = floor(x * M_1_PI) + 0.5;
   const Lanes r = fma(k, float(M_PI) - M_PI, fma(k, -M_PI, x)), s = r * r;
-  return 1 / s + polynomial(s, 0.333334674, 0.0666522335, 0.0106336813, 0.00139557454,
-                            0.000266670251, -9.84060212e-06, 9.9100164e-06);
+  return 1 / s + horner(s, 0.333334674, 0.0666522335, 0.0106336813, 0.00139557454, 0.000266670251,
+                        -9.84060212e-06, 9.9100164e-06);
 }
 
 STRICTOPS_INLINE Lanes log_slope(Lanes x) { return 1 / x; }
@@ -144,23 +141,28 @@ STRICTOPS_INLINE Lanes atan_slope(Lanes x) { return 1 / fma(x, x, 1); }
 STRICTOPS_INLINE Lanes asinh_slope(Lanes x) { return inverse_root(fma(x, x, 1)); }
 STRICTOPS_INLINE Lanes acosh_slope(Lanes x) { return inverse_root(fma(x, x, -1)); }
 STRICTOPS_INLINE Lanes atanh_slope(Lanes x) { return 1 / fma(-x, x, 1); }
-STRICTOPS_INLINE Lanes softsign_slope(Lanes x) { return 1 / polynomial(abs(x), 1, 2, 1); }
+STRICTOPS_INLINE Lanes softsign_slope(Lanes x) { return 1 / horner(abs(x), 1.0, 2.0, 1.0); }
 
 // With Q as in rational_tanh.h, written in a = |x|.
-constexpr double kLimit = 1.7159, kU = 2. / 3, kQuartic = 1.41645 * kU * kU * kU * kU;
+constexpr double kU = 2. / 3;
+
+STRICTOPS_INLINE double quartic() {
+  return math::rational_tanh_quartic<kFast>() * kU * kU * kU * kU;
+}
 
 STRICTOPS_INLINE Lanes q_minus_one_over(Lanes a) {
-  return fma(a, fma(a * a, kQuartic, kU * kU), kU);
+  return fma(a, fma(a * a, quartic(), kU * kU), kU);
 }
 
 STRICTOPS_INLINE Lanes rational_tanh(Lanes x) {
   const Lanes rise = q_minus_one_over(abs(x));
-  return kLimit * x * rise / fma(abs(x), rise, 1);
+  return math::rational_tanh_limit<kFast>() * x * rise / fma(abs(x), rise, 1);
 }
 
 STRICTOPS_INLINE Lanes rational_tanh_slope(Lanes x) {
+  const double limit = math::rational_tanh_limit<kFast>();
   const Lanes a = abs(x), q = fma(a, q_minus_one_over(a), 1);
-  const Lanes top = fma(a, fma(a * a, 4 * kLimit * kQuartic, 2 * kLimit * kU * kU), kLimit * kU);
+  const Lanes top = fma(a, fma(a * a, 4 * limit * quartic(), 2 * limit * kU * kU), limit * kU);
   return top / (q * q);
 }
 

@@ -5,6 +5,7 @@
 #ifdef __AVX512F__
 #include <atomic>
 
+#include "cpu/back_off.h"
 #include "cpu/estimate_margin.h"
 #include "cpu/streamer.h"
 #include "element/math/rows.h"
@@ -121,15 +122,14 @@ void row(void* output, const void* const* inputs, int64_t n, const void* state) 
   const uint16_t* in = static_cast<const uint16_t*>(inputs[0]);
   const uint16_t* gradient = static_cast<const uint16_t*>(inputs[estimate.order]);
   uint16_t* out = static_cast<uint16_t*>(output);
-  // The lookups' stretch doubles while the estimates keep stopping soon, so few are made in vain.
-  for (int64_t i = 0, stretch = kStep; i < n; i += stretch) {
+  const auto estimated = [&](int64_t i) {
     const int64_t whole = (n - i) / kStep * kStep;
-    const int64_t done = estimate.steps(out + i, in + i, gradient + i, whole, estimate, Streams);
-    i += done;
-    stretch = lesser(done >= kLeastEstimatedRun ? kStep : 2 * stretch, n - i);
+    return i + estimate.steps(out + i, in + i, gradient + i, whole, estimate, Streams);
+  };
+  back_off(n, kStep, kLeastEstimatedRun, estimated, [&](int64_t i, int64_t length) {
     const void* rest[] = {in + i, gradient + i};
-    if (stretch > 0) look_up(out + i, rest, stretch, lookup.state);
-  }
+    look_up(out + i, rest, length, lookup.state);
+  });
 }
 
 template <class T, Lanes (*Formula)(Lanes)>

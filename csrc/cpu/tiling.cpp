@@ -61,7 +61,8 @@ Column column_of(const Plan& plan, int operand) {
   return {densest, depth, step};
 }
 
-// With the gaps between elements, as far as they share cache lines.
+// Unlike room_of(), this counts the gaps between rows. The hardware loses its way at each, so a
+// column slice gains a third from prefetching while it still fits in the cache.
 int64_t bytes_reached(const Plan& plan) {
   int64_t bytes = 0;
   for (int i = 0; i < plan.operand_count; ++i)
