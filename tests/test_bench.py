@@ -36,6 +36,8 @@ def test_every_row_of_the_sample_is_right_and_is_reported(tmp_path):
         ("16-bit backward: tanh, bfloat16", "strictops.tanh = strictops.sigmoid"),
         ("cast: float32 to int16", "strictops.copy_ = lambda dst, src: dst"),
         ("random layout: x < y, float32", "strictops.lt = strictops.gt"),
+        ("random layout: cast into", "strictops.copy_ = lambda dst, src: dst"),
+        ("strided: into", "strictops.copy_ = lambda dst, src: dst"),
     ],
 )
 def test_a_wrong_result_fails_the_run(tmp_path, row, sabotage):

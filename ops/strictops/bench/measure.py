@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import random
 import re
 import resource
 import statistics
@@ -110,7 +111,12 @@ def _median_seconds(
             seconds_per_call(runs[name], calls[name], device)
         return sample(runs[name], calls[name], device)
 
-    rounds = [{name: settled_sample(name) for name in runs} for _ in range(repeats)]
+    # In a new order each round, since each contender leaves the caches in its own state.
+    orders = random.Random(0)
+    rounds = [
+        {name: settled_sample(name) for name in orders.sample(list(runs), len(runs))}
+        for _ in range(repeats)
+    ]
     return {name: statistics.median(times[name] for times in rounds) for name in runs}
 
 

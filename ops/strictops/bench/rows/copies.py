@@ -72,6 +72,11 @@ def _viewed(
     return _copy(setup, blank(src.shape, target, setup.device), src)
 
 
+def _into_channel(channels: int, dtype: torch.dtype, setup: Setup) -> Work:
+    src = normal(setup.count(dtype, dtype), dtype, setup.device)
+    return _copy(setup, blank((len(src), channels), dtype, setup.device)[:, 1], src)
+
+
 def _permuted(*order: int) -> Callable[[Tensor], Tensor]:
     return lambda x: x.permute(order)
 
@@ -101,11 +106,13 @@ def rows() -> Iterator[Row]:
         ("strided", "step 3", (4096,), lambda x: x[:, ::3]),
         ("strided", "3 of 4 channels", (1024, 4), lambda x: x[..., :3]),
     ]
-    for (group, name, inner, view), dtype in product(
-        layouts, (torch.uint8, torch.bfloat16, torch.float32)
-    ):
+    dtypes = (torch.uint8, torch.bfloat16, torch.float32)
+    for (group, name, inner, view), dtype in product(layouts, dtypes):
         make = partial(_viewed, inner, view, dtype, dtype)
         in_sample = dtype == torch.bfloat16 and name in ("matrix", "bshd to bhsd")
         yield Row(group, f"{name}, {name_of(dtype)}", make, in_sample)
+    for channels, dtype in product((2, 3), dtypes):
+        name = f"into one of {channels} channels, {name_of(dtype)}"
+        yield Row("strided", name, partial(_into_channel, channels, dtype))
     images = partial(_viewed, (224, 224, 3), _permuted(0, 3, 1, 2), torch.uint8, torch.bfloat16)
     yield Row("images", "uint8 NHWC to bfloat16 NCHW", images, True)

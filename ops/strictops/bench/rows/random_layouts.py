@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -77,12 +77,62 @@ def _compare(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
     )
 
 
+def _cast_into(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+    dst = layout.tensor(setup.count(torch.float32, dtype), dtype, setup.device)
+    src = normal(dst.shape, torch.float32, setup.device, into_domain=torch.abs)
+    return Work(
+        ours=lambda: strictops.copy_(dst, src),
+        peers=setup.spellings(lambda x, out: out.copy_(x), [src], dst, traced=lambda x: x),
+        check=lambda: torch.equal(dst, src.to(dtype)),
+        moved_bytes=src.nbytes + dst.untyped_storage().nbytes(),
+    )
+
+
+def _count(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+    x = layout.tensor(setup.count(dtype), dtype, setup.device)
+    dim = x.shape.index(max(x.shape))
+    ours = partial(strictops.count_if, x, "gt", 1, dim=dim)
+    return Work(
+        ours=ours,
+        peers=setup.spellings(lambda x, out=None: torch.count_nonzero(x > 1, dim), [x], None),
+        check=lambda: torch.equal(ours(), torch.count_nonzero(x > 1, dim)),
+        moved_bytes=x.untyped_storage().nbytes(),
+    )
+
+
+def _pack(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+    x = layout.tensor(setup.count(dtype), dtype, setup.device)
+    weights = 1 << torch.arange(8, dtype=torch.uint8, device=setup.device)
+
+    def eager(x: Tensor, out: None = None) -> Tensor:
+        mask = x > 1
+        if x.shape[-1] > 8:
+            mask = torch.nn.functional.pad(mask, (0, -x.shape[-1] % 8))
+        groups = mask.unflatten(-1, (-1, min(x.shape[-1], 8)))
+        return (groups * weights[: groups.shape[-1]]).sum(-1, dtype=torch.uint8)
+
+    ours = partial(strictops.pack_if, x, "gt", 1)
+    return Work(
+        ours=ours,
+        peers=setup.spellings(eager, [x], None),
+        check=lambda: torch.equal(ours(), eager(x)),
+        moved_bytes=x.untyped_storage().nbytes() + ours().nbytes,
+    )
+
+
+_WORKS = [
+    *[("copy", _copy), ("copy", _copy), ("x < y", _compare)] * 15,
+    *[("cast into", _cast_into), ("count_if", _count), ("pack_if", _pack)] * 8,
+]
+
+
 def rows() -> Iterator[Row]:
     generator = random.Random(0)
-    for index in range(45):
+    for verb, make in _WORKS:
         layout = _draw(generator)
         dtype = generator.choice((torch.uint8, torch.bfloat16, torch.float32, torch.float64))
-        verb, make = ("x < y", _compare) if index % 3 == 2 else ("copy", _copy)
+        if make is _cast_into:
+            layout = replace(layout, broadcast=None)
         yield Row(
             "random layout", f"{verb}, {name_of(dtype)}, {layout}", partial(make, layout, dtype)
         )
