@@ -32,9 +32,28 @@ bool reads_in_order(const Plan& plan) {
   return (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) && !is_broadcast(plan, 1);
 }
 
+// False for an output in very short rows, or in short ones that begin or end within a line.
+bool has_lines_to_stream(const Plan& plan, const RowKernel& kernel) {
+  const Operand& out = plan.operand[0];
+  int64_t row = out.bytes, places = uintptr_t(out.data);
+  for (int d = 0; d < plan.ndim; ++d) {
+    if (out.stride[d] == row)
+      row *= plan.size[d];
+    else
+      places |= out.stride[d];
+  }
+  const int64_t least = kernel.function ? kLeastRaggedRowBytes : kShortStreamedRowBytes;
+  return row >= least || (row > kMostPlainRowBytes && (row | places) % kCacheLine == 0);
+}
+
+// Rows that are shorter than this are packed together for the kernel.
+int64_t short_row_for(const Plan& plan, const RowKernel& kernel) {
+  return kernel.cost > 1 && plan.size[0] % kCacheLine != 0 ? kShortRaggedRow : kShortRow;
+}
+
 // False where tiles go straight from the inputs to the output.
 bool is_buffered(const Plan& plan, const RowKernel& kernel) {
-  if (plan.size[0] < (kernel.function ? kShortRow : kLeastRun)) return true;
+  if (plan.size[0] < (kernel.function ? short_row_for(plan, kernel) : kLeastRun)) return true;
   for (int i = 0; i < plan.operand_count; ++i) {
     const int64_t stride = plan.operand[i].stride[0];
     if (stride != plan.operand[i].bytes && (stride != 0 || kernel.function)) return true;
@@ -96,8 +115,9 @@ void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& t
   if (!is_past_cache && is_one_row(plan)) return run_one_row(plan, kernel, threads);
   Tiling tiling(plan, is_past_cache, /*leader=*/is_past_cache && reads_in_order(plan) ? 1 : 0,
                 is_past_cache || is_buffered(plan, kernel));
+  tiling.pack_rows_under(short_row_for(plan, kernel));
   // In place, the line is in the cache already.
-  const bool streaming = is_past_cache && !is_in_place(plan);
+  const bool streaming = is_past_cache && !is_in_place(plan) && has_lines_to_stream(plan, kernel);
   // A plain copy that is not streamed gathers straight into its output.
   const bool is_long =
       (streaming || kernel.function) && tiling.suits_streams(1, plan.operand_count);

@@ -92,6 +92,8 @@ void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   const int64_t height = width == from.width ? lesser(from.joined_rows(), to.joined_rows()) : 1;
   const int64_t bytes = width * height * from.bytes;
   const int64_t ahead = bytes < kLongRunBytes ? from.ahead : 0;
+  // The hardware does not follow an output across its gaps.
+  const int64_t to_ahead = bytes < kLeastRaggedRowBytes && !to.is_dense() ? to.ahead : 0;
   // From a row that stays in L1, a loop is a third faster.
   const bool is_repeated = from.height > 1 && from.down.stride == 0;
   if (ahead == 0 && bytes >= kLeastMemmoveBytes && !is_repeated) {
@@ -102,6 +104,7 @@ void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   visit_moves<kCopyVector>(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, height, [=](const char* source, char* target) {
+      if (to_ahead != 0) prefetch(target + to_ahead, bytes);
       if (ahead != 0 && size < kCopyVector) prefetch_line(source + ahead);
       if (ahead != 0 && size == kCopyVector) prefetch(source + ahead, bytes);
       cover<M, 1>(target, bytes, [=](int64_t at) { copy_bytes<size>(target + at, source + at); });
@@ -115,12 +118,14 @@ void fill_runs(const Patch& from, const Patch& to, int64_t width) {
   const int64_t bytes = width * sizeof(T), ahead = from.ahead;
   // Short runs take several stores a line, so few lines of the output are on their way at once.
   const bool asks = to.ahead != 0 && bytes < kShortFillBytes;
+  const bool skips_lines = to.down.stride >= to.width * to.bytes + kCacheLine;
+  const int64_t to_ahead = skips_lines ? to.ahead : kStreamAheadBytes;
   visit_moves<kFillVector>(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, 1, [=](const char* source, char* target) {
       if (ahead != 0) prefetch_line(source + ahead);
       if constexpr (size == kFillVector) {
-        if (asks) prefetch(target + kStreamAheadBytes, bytes);
+        if (asks) prefetch(target + to_ahead, bytes);
       }
       const Vector values = Vector{} + load<T>(source);
       cover<M, sizeof(T)>(target, bytes, [&](int64_t at) {

@@ -126,8 +126,11 @@ constexpr int kLongTableLength = 2 << 10, kLongTableElements = 1 << 20, kLongTab
 // in the cache, and need not be joined.
 constexpr int kReusedWithinBytes = 1 << 20;
 
-// Output rows that end within a line are written out of order only from this length on.
+// Output rows that end within a line are written out of order, or streamed by a kernel, only from
+// this length on. Plain stores are up to three times as fast for shorter ones.
 constexpr int kLeastRaggedRowBytes = 1 << 10;
+// Even rows of whole lines are not streamed up to this length, where that can halve the speed.
+constexpr int kMostPlainRowBytes = 128;
 
 // A side of a tile that runs through several dimensions has a table of offsets.
 constexpr int kMaxTableLength = 512;
@@ -157,7 +160,10 @@ constexpr int kColumnGroup = 8;
 
 // Under this many elements, a kernel call per row costs more than packing the rows together.
 constexpr int kShortRow = 128;
-// Past the cache, so does a streamed write per row of fewer bytes than this.
+// A costly kernel pays for several blocks at the end of a row that is not whole ones. Packing those
+// gains up to a half.
+constexpr int kShortRaggedRow = 300;
+// Past the cache, a streamed write per row of fewer bytes than this costs more too.
 constexpr int kShortStreamedRowBytes = 512;
 
 // A kernel that writes bytes is slow past its last whole block. From this many elements left over,

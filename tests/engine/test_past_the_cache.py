@@ -45,6 +45,24 @@ def test_an_output_with_a_step_keeps_its_gaps(values, step, dtype):
     assert torch.equal(actual, expected)
 
 
+@pytest.mark.parametrize(
+    ("width", "pitch"), [(16, 17), (32, 96), (64, 128), (129, 132), (601, 607)]
+)
+def test_an_output_in_rows_keeps_its_gaps(values, width, pitch):
+    src = values[0, : COUNT // 2 // width * width].view(-1, width) / 8
+    for ours, expected in [
+        (lambda out: strictops.copy_(out, src), src),
+        (lambda out: strictops.copy_(out, src.double()), src),
+        (lambda out: strictops.copy_(out, src[:, :1].expand_as(src)), src[:, :1].expand_as(src)),
+        (lambda out: strictops.rint(src, out=out), src.round()),
+        (lambda out: strictops.exp(src, out=out), strictops.exp(src)),
+    ]:
+        actual = torch.full((len(src), pitch), 7.0)
+        ours(actual[:, :width])
+        assert torch.equal(actual[:, :width], expected)
+        assert (actual[:, width:] == 7).all()
+
+
 @pytest.mark.parametrize("step", [2, 3, 4])
 def test_an_input_with_a_step_that_nearly_fills_the_cache(values, step):
     x = values[0, :2_100_001].double()[::step]

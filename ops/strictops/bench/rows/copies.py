@@ -72,9 +72,9 @@ def _viewed(
     return _copy(setup, blank(src.shape, target, setup.device), src)
 
 
-def _into_channel(channels: int, dtype: torch.dtype, setup: Setup) -> Work:
-    src = normal(setup.count(dtype, dtype), dtype, setup.device)
-    return _copy(setup, blank((len(src), channels), dtype, setup.device)[:, 1], src)
+def _into_columns(width: int, columns: int, dtype: torch.dtype, setup: Setup) -> Work:
+    src = normal((setup.count(dtype, dtype) // width, width), dtype, setup.device)
+    return _copy(setup, blank((len(src), columns), dtype, setup.device)[:, -width:], src)
 
 
 def _permuted(*order: int) -> Callable[[Tensor], Tensor]:
@@ -111,8 +111,8 @@ def rows() -> Iterator[Row]:
         make = partial(_viewed, inner, view, dtype, dtype)
         in_sample = dtype == torch.bfloat16 and name in ("matrix", "bshd to bhsd")
         yield Row(group, f"{name}, {name_of(dtype)}", make, in_sample)
-    for channels, dtype in product((2, 3), dtypes):
-        name = f"into one of {channels} channels, {name_of(dtype)}"
-        yield Row("strided", name, partial(_into_channel, channels, dtype))
+    for (width, columns), dtype in product([(1, 2), (1, 3), (33, 40), (999, 3001)], dtypes):
+        name = f"into {width} of {columns} columns, {name_of(dtype)}"
+        yield Row("strided", name, partial(_into_columns, width, columns, dtype))
     images = partial(_viewed, (224, 224, 3), _permuted(0, 3, 1, 2), torch.uint8, torch.bfloat16)
     yield Row("images", "uint8 NHWC to bfloat16 NCHW", images, True)
