@@ -104,7 +104,7 @@ void copy_runs(const Patch& from, const Patch& to, int64_t width) {
   visit_moves<kCopyVector>(bytes, [&]<class M>(M) {
     constexpr int size = M::kSize;
     for_each_run(from, to, width, height, [=](const char* source, char* target) {
-      if (to_ahead != 0) prefetch(target + to_ahead, bytes);
+      if (to_ahead != 0 && size == kCopyVector) prefetch(target + to_ahead, bytes);
       if (ahead != 0 && size < kCopyVector) prefetch_line(source + ahead);
       if (ahead != 0 && size == kCopyVector) prefetch(source + ahead, bytes);
       cover<M, 1>(target, bytes, [=](int64_t at) { copy_bytes<size>(target + at, source + at); });

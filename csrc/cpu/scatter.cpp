@@ -65,8 +65,10 @@ STRICTOPS_INLINE void scatter_run(const char* from, int64_t n, char* to, int64_t
   };
   constexpr int kGroup = Step ? kPerLine<sizeof(T), Step> : kColumnGroup;
   for (; n >= kGroup; n -= kGroup, from += kGroup * sizeof(T), to += kGroup * stride) {
-    if (ahead != 0 && Step != 0) prefetch_line(to + ahead);
-    if (ahead != 0 && Step == 0) {
+    if (ahead != 0 && Step != 0) {
+      prefetch_line(to + ahead);
+      prefetch_line(from + kKernelAheadBytes);
+    } else if (ahead != 0) {
       for (int64_t at = 0; at < kGroup * stride; at += greater<int64_t>(stride, kCacheLine))
         prefetch_line(to + ahead + at);
     }
