@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -51,3 +52,19 @@ def test_a_filter_that_matches_nothing_is_refused():
     done = bench("--filter", "no such row")
     assert done.returncode == 2
     assert "no row for cpu matches 'no such row'" in done.stderr
+
+
+def test_the_scaling_report_has_a_line_for_the_chosen_row():
+    arguments = ["--filter", "^float32 transform: exp,", "--megabytes", "16", "--pool", "1"]
+    done = subprocess.run(
+        [sys.executable, "-m", "tools.scaling", *arguments, "--rounds", "1"],
+        capture_output=True,
+        text=True,
+        check=True,
+        cwd=Path(__file__).parents[1],
+    )
+    head, _, line = (text.strip("| ").split("|") for text in done.stdout.splitlines())
+    assert (head[-1].strip(), line[0].strip()) == (
+        "busiest of 1",
+        "float32 transform: exp, float32",
+    )

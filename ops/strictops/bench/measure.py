@@ -124,7 +124,7 @@ def _peak_resident_bytes() -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def _extra_bytes(run: Run, device: torch.device) -> dict[str, int]:
+def extra_bytes(run: Run, device: torch.device) -> dict[str, int]:
     if device.type == "cuda":
         # Or buffers that earlier calls left in a pool would not count.
         strictops.release_staging()
@@ -179,7 +179,7 @@ def measure(row: Row, setup: Setup, repeats: int) -> Result:
         floor_seconds=times.pop("floor") * work.moved_bytes / floor_bytes if has_floor else None,
         peer_seconds=times,
         extra_bytes={
-            name: _extra_bytes(run, setup.device)
+            name: extra_bytes(run, setup.device)
             for name, run in contenders.items()
             if work.reports_memory
         },

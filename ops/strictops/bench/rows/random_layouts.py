@@ -108,8 +108,8 @@ def _pack(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
         mask = x > 1
         if x.shape[-1] > 8:
             mask = torch.nn.functional.pad(mask, (0, -x.shape[-1] % 8))
-        groups = mask.unflatten(-1, (-1, min(x.shape[-1], 8)))
-        return (groups * weights[: groups.shape[-1]]).sum(-1, dtype=torch.uint8)
+        groups = torch.unflatten(mask, -1, (-1, min(x.shape[-1], 8)))
+        return torch.sum(groups * weights[: groups.shape[-1]], -1, dtype=torch.uint8)
 
     ours = partial(strictops.pack_if, x, "gt", 1)
     return Work(
