@@ -45,8 +45,8 @@ constexpr int kColumnsAhead = 16;
 constexpr int kFarColumnBytes = kIsAvx512 ? 512 : kCacheLine;
 
 // A transpose turns back after this many tiles, and so uses up a page while the TLB has it. It
-// gained a fifth at 256 MiB, and a third at ten times that.
-constexpr int kTilesPerBand = 8;
+// gained a fifth at 256 MiB, and a third at ten times that. On Zen 5, two gain another twelfth.
+constexpr int kTilesPerBand = kIsAvx512 ? 2 : 8;
 
 // The hardware sees a column coming once it has read this much of it.
 constexpr int kNoticedRunBytes = 2 << 10;
