@@ -79,12 +79,16 @@ STRICTOPS_INLINE void scatter_run(const char* from, int64_t n, char* to, int64_t
   move(from, to, n);
 }
 
+int64_t ahead_in_run(const Patch& patch, int64_t run) {
+  return run * patch.across.stride >= kLongRunBytes ? kScatterAheadBytes : patch.ahead;
+}
+
 // For each run of columns with an even step.
 template <class T, int Step>
 STRICTOPS_NOINLINE void scatter_runs(const Patch from, const Patch to) {
   const int64_t run = to.across.even_for(to.width);
   const int64_t stride = Step ? Step * sizeof(T) : to.across.stride;
-  const int64_t ahead = run * stride >= kLongRunBytes ? kScatterAheadBytes : to.ahead;
+  const int64_t ahead = ahead_in_run(to, run);
   for (int64_t j = 0; j < to.height; ++j) {
     for (int64_t i = 0; i < to.width; i += run) {
       scatter_run<T, Step>(from.row(j) + i * sizeof(T), run, to.row(j) + to.across[i], stride,
@@ -104,7 +108,39 @@ void scatter_by_table(const Patch from, const Patch to) {
   }
 }
 
+template <class T, bool Asks>
+STRICTOPS_NOINLINE void move_one_by_one(const Patch from, const Patch to) {
+  const int64_t from_ahead = ahead_in_run(from, from.width), to_ahead = ahead_in_run(to, to.width);
+  for (int64_t j = 0; j < to.height; ++j) {
+    const char* source = from.row(j);
+    char* target = to.row(j);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < to.width; ++i) {
+      if constexpr (Asks) prefetch_line(source + from_ahead), prefetch_line(target + to_ahead);
+      store(target, load<T>(source));
+      source += from.across.stride, target += to.across.stride;
+    }
+  }
+}
+
+bool has_stepped_rows(const Patch& patch) {
+  return !patch.across.offsets && patch.across.stride > patch.bytes &&
+         patch.width >= kColumnGroup &&
+         (patch.height == 1 || patch.down.stride > patch.across.stride);
+}
+
 }  // namespace
+
+bool move_stepped(const Patch& from, const Patch& to) {
+  if (!has_stepped_rows(to) || !has_stepped_rows(from)) return false;
+  const bool suits_vectors =
+      kIsAvx512 && to.bytes < 8 && greater(from.across.stride, to.across.stride) <= 4 * to.bytes;
+  if (suits_vectors) return false;
+  visit_element(to.bytes, [&]<class T>(Tag<T>) {
+    (to.ahead != 0 ? move_one_by_one<T, true> : move_one_by_one<T, false>)(from, to);
+  });
+  return true;
+}
 
 void scatter(const Patch& from_rows, const Patch& to) {
   if (move_runs(from_rows, to)) return;

@@ -61,8 +61,10 @@ def write_at_the_fences():
     memory = fenced_bytes()
     for dtype, (shape, strides) in itertools.product(DTYPES, outputs_with_gaps()):
         values = memory.view(dtype)
-        for out in at_both_fences(values, shape, strides):
-            x = torch.randint(100, shape[::-1], dtype=dtype).permute(*range(len(shape))[::-1])
+        transposed = torch.randint(100, shape[::-1], dtype=dtype).permute(*range(len(shape))[::-1])
+        stepped = torch.randint(100, (*shape, 3), dtype=dtype)[..., 1]
+        outs = at_both_fences(values, shape, strides)
+        for out, x in itertools.product(outs, (transposed, stepped)):
             expected = values.clone()
             start = out.storage_offset() - values.storage_offset()
             expected.as_strided(shape, strides, start).copy_(x)
