@@ -63,6 +63,7 @@ STRICTOPS_INLINE void scatter_run(const char* from, int64_t n, char* to, int64_t
       asm("");  // A vectorised loop would only take its vectors apart again.
     }
   };
+  if (ahead == 0 && (Step == 0 || !kIsAvx512)) return move(from, to, n);
   constexpr int kGroup = Step ? kPerLine<sizeof(T), Step> : kColumnGroup;
   for (; n >= kGroup; n -= kGroup, from += kGroup * sizeof(T), to += kGroup * stride) {
     if (ahead != 0 && Step != 0) {
@@ -98,13 +99,13 @@ STRICTOPS_NOINLINE void scatter_runs(const Patch from, const Patch to) {
 }
 
 template <class T>
-void scatter_by_table(const Patch from, const Patch to) {
+STRICTOPS_NOINLINE void scatter_one_by_one(const Patch from, const Patch to) {
   for (int64_t j = 0; j < to.height; ++j) {
     const char* source = from.row(j);
     char* row = to.row(j);
 #pragma GCC unroll 4
     for (int64_t i = 0; i < to.width; ++i)
-      store(row + to.across.offsets[i], load<T>(source + i * sizeof(T)));
+      store(row + to.across[i], load<T>(source + i * sizeof(T)));
   }
 }
 
@@ -151,7 +152,8 @@ void scatter(const Patch& from_rows, const Patch& to) {
     from.height = into.height = 1;
   }
   visit_element(to.bytes, [&]<class T>(Tag<T>) {
-    if (to.across.offsets && to.across.run < kColumnGroup) return scatter_by_table<T>(from, into);
+    if (into.across.even_for(into.width) < kLeastScatteredRun)
+      return scatter_one_by_one<T>(from, into);
     visit_step<T>(to.across.stride, [&](auto step) { scatter_runs<T, step>(from, into); });
   });
 }

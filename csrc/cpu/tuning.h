@@ -155,6 +155,8 @@ constexpr int kSteppedVector = kIsAvx512 ? 64 : 32;
 #else
 constexpr int kSteppedVector = 16;
 #endif
+// A shorter run of an output with a step does not repay the setting up of its loop.
+constexpr int kLeastScatteredRun = kIsAvx512 ? 8 : 16;
 // Other gathers read this many columns side by side: their pointers fit in registers.
 constexpr int kColumnGroup = 8;
 
