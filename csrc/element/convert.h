@@ -136,7 +136,7 @@ STRICTOPS_INLINE BitsOf<F> truncate_wrapping(F x) {
   const U left = ((bits & In::kMagnitude) >> In::kFractionBits) - (In::kBias + In::kFractionBits);
   const U right = -left;
   const U shifted = S(left) < 0 ? significand >> (right % kWidth) : significand << (left % kWidth);
-  const U magnitude = (S(left) < S(kWidth)) & (S(right) < S(kWidth)) ? shifted : 0;
+  const U magnitude = ((S(left) < S(kWidth)) & (S(right) < S(kWidth))) ? shifted : 0;
   return S(bits) < 0 ? -magnitude : magnitude;
 }
 
