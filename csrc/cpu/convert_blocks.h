@@ -205,7 +205,12 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
       } else {
         lanes[k] = load_floats(from);
       }
-      if (k % 2) lost |= either_is_nan(lanes[k - 1], lanes[k]);
+      // A branch on NaNs saves up to a tenth without any, and halves the speed with a few percent.
+      if constexpr (sizeof(To) > 1) {
+        lanes[k] = with_one_nan(lanes[k]);
+      } else if (k % 2) {
+        lost |= either_is_nan(lanes[k - 1], lanes[k]);
+      }
     } else {
       const Ints whole = load_integers(from, lost);
       lanes[k] = __builtin_convertvector(whole, Floats);
@@ -215,14 +220,8 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
     }
   }
   lost |= -Ints(sizes >> 25);
-  if (__builtin_expect(any_sign(lost), false)) {
-    if constexpr (!kIsFloating<From> || !kIsFloating<To> || sizeof(To) == 1) {
-      return false;
-    } else {
-      STRICTOPS_UNROLL
-      for (Floats& x : lanes) x = with_one_nan(x);
-    }
-  }
+  constexpr bool kCanLose = !kIsFloating<From> || !kIsFloating<To> || sizeof(To) == 1;
+  if (kCanLose && __builtin_expect(any_sign(lost), false)) return false;
   if constexpr (kIsInteger<To>) {
     store_integers(to, lanes);
   } else {
@@ -247,8 +246,8 @@ STRICTOPS_INLINE bool convert_block(BFloat16* to, const double* from) {
   for (int k = 0; k < 4; ++k) {
     const double* first = from + k * kLanes;
     const Floats x = to_floats(load<Doubles>(first), load<Doubles>(first + kLanes / 2));
-    const Words raised = Words(x) + 0x8000;
-    doubts |= (raised << 16 == 0) | (x != x);
+    const Words raised = Words(with_one_nan(x)) + 0x8000;
+    doubts |= raised << 16 == 0;
     rounded[k] = Ints(raised >> 16);
   }
   if (any_sign(doubts)) [[unlikely]]
