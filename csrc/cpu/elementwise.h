@@ -5,6 +5,8 @@
 
 namespace strictops::cpu {
 
+struct Patch;
+
 struct RowKernel {
   // `out` may be exactly one of the inputs. Pointers are aligned to their elements only.
   using Function = void (*)(void* out, const void* const* in, int64_t n, const void* state);
@@ -17,6 +19,9 @@ struct RowKernel {
   // The same with stream(), for a multiple of kCacheLine elements that starts a line of `out`. A
   // kernel that is slower than the memory then loses no time passing its results through a buffer.
   Function streaming = nullptr;
+  // The same in one pass over patches with a step, for a kernel of one or two instructions.
+  using Stepped = void (*)(Patch from, Patch to);
+  Stepped stepped = nullptr;
 
   void operator()(void* out, const void* const* in, int64_t n) const {
     function(out, in, n, state);

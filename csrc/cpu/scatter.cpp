@@ -1,7 +1,9 @@
 #include "cpu/scatter.h"
 
 #include <array>
+#include <functional>
 
+#include "cpu/one_by_one.h"
 #include "cpu/prefetch.h"
 #include "cpu/runs.h"
 #include "cpu/steps.h"
@@ -109,37 +111,35 @@ STRICTOPS_NOINLINE void scatter_one_by_one(const Patch from, const Patch to) {
   }
 }
 
-template <class T, bool Asks>
-STRICTOPS_NOINLINE void move_one_by_one(const Patch from, const Patch to) {
-  const int64_t from_ahead = ahead_in_run(from, from.width), to_ahead = ahead_in_run(to, to.width);
-  for (int64_t j = 0; j < to.height; ++j) {
-    const char* source = from.row(j);
-    char* target = to.row(j);
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < to.width; ++i) {
-      if constexpr (Asks) prefetch_line(source + from_ahead), prefetch_line(target + to_ahead);
-      store(target, load<T>(source));
-      source += from.across.stride, target += to.across.stride;
-    }
-  }
+bool has_even_rows(const Patch& patch) {
+  return !patch.across.offsets && patch.across.stride > 0 && patch.width >= kColumnGroup &&
+         (patch.height == 1 || patch.down.stride > patch.across.stride);
 }
 
-bool has_stepped_rows(const Patch& patch) {
-  return !patch.across.offsets && patch.across.stride > patch.bytes &&
-         patch.width >= kColumnGroup &&
-         (patch.height == 1 || patch.down.stride > patch.across.stride);
+// Whether a gather, a kernel and a scatter beat one pass by moving several elements at once.
+bool suits_vectors(const Patch& from, const Patch& to) {
+  // Past the cache, a wide input leaves time to convert its elements one by one.
+  const int widest = to.ahead == 0 ? to.bytes : greater(from.bytes, to.bytes);
+  if (from.has_dense_rows()) return kIsAvx512 || widest < 8 || to.width < kLeastSteppedRun;
+  const auto is_close = [](const Patch& p) {
+    return p.bytes < 8 && p.across.stride <= 4 * p.bytes;
+  };
+  return kIsAvx512 && is_close(from) && is_close(to);
 }
 
 }  // namespace
 
-bool move_stepped(const Patch& from, const Patch& to) {
-  if (!has_stepped_rows(to) || !has_stepped_rows(from)) return false;
-  const bool suits_vectors =
-      kIsAvx512 && to.bytes < 8 && greater(from.across.stride, to.across.stride) <= 4 * to.bytes;
-  if (suits_vectors) return false;
-  visit_element(to.bytes, [&]<class T>(Tag<T>) {
-    (to.ahead != 0 ? move_one_by_one<T, true> : move_one_by_one<T, false>)(from, to);
-  });
+bool move_stepped(const Patch& from, const Patch& to, RowKernel::Stepped cast) {
+  if (to.has_dense_rows() || !has_even_rows(to) || !has_even_rows(from)) return false;
+  if (suits_vectors(from, to)) return false;
+  Patch source = from, target = to;
+  source.ahead = ahead_in_run(from, from.width);
+  if (to.ahead != 0) target.ahead = ahead_in_run(to, to.width);
+  if (cast) {
+    cast(source, target);
+  } else {
+    visit_element(to.bytes, [&]<class T>(Tag<T>) { one_by_one<T, std::identity>(source, target); });
+  }
   return true;
 }
 

@@ -1,6 +1,7 @@
 // Writes a tile's results to a patch, whatever its strides.
 #pragma once
 
+#include "cpu/elementwise.h"
 #include "cpu/tiling.h"
 
 namespace strictops::cpu {
@@ -9,8 +10,8 @@ namespace strictops::cpu {
 // even with their own values, since another thread may be using them.
 void scatter(const Patch& from_rows, const Patch& to);
 
-// Copies in one pass where the rows of both have a step, if that is quicker than a gather and a
-// scatter. Returns whether it did.
-bool move_stepped(const Patch& from, const Patch& to);
+// Fills rows with a step in one pass, if that is quicker than going through buffers. Returns
+// whether it did. Without `cast`, it copies the bits.
+bool move_stepped(const Patch& from, const Patch& to, RowKernel::Stepped cast);
 
 }  // namespace strictops::cpu

@@ -53,6 +53,21 @@ def test_every_option_gives_the_exact_value(device, source, target):
 
 @sources
 @pairs
+def test_columns_get_the_exact_value_and_keep_their_neighbours(device, source, target):
+    bits = conversion_inputs(source)
+    expected = [exact.convert_bits(b, source, target, None, None) for b in bits]
+    for source_step, target_step in [(1, 2), (2, 3), (5, 5)]:
+        x = exact.from_bits([b for b in bits for _ in range(source_step)], source, device)
+        table = exact.from_bits([1] * (len(bits) * target_step), target, device)
+        strictops.copy_(table[1::target_step], x[::source_step])
+        actual = exact.bits_of(table)
+        assert actual[1::target_step] == expected
+        del actual[1::target_step]
+        assert set(actual) == {1}
+
+
+@sources
+@pairs
 def test_error_counts_exactly_the_values_that_do_not_fit(device, source, target):
     edges = [*(form.largest for form in exact.FORMATS.values()), math.inf, math.nan, 0, 0.5, 1]
     edges += [464, 61440, 65520, 2**128 - 2**119, 2**128 - 2**103]

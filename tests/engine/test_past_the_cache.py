@@ -36,8 +36,9 @@ def test_a_cast_fills_its_destination_and_nothing_else(values, dtype, offset):
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.bfloat16, torch.float32, torch.int64])
 @pytest.mark.parametrize("step", [2, 3, 7])
-def test_an_output_with_a_step_keeps_its_gaps(values, step, dtype):
-    src = values[0, : COUNT // 3].abs()
+@pytest.mark.parametrize(("source", "source_step"), [(torch.float32, 1), (torch.float64, 2)])
+def test_an_output_with_a_step_keeps_its_gaps(values, source, source_step, step, dtype):
+    src = values[0, : COUNT // 3].abs().to(source)[::source_step]
     actual = torch.full((len(src), step), 7, dtype=dtype)
     expected = actual.clone()
     expected[:, 1] = src
