@@ -29,7 +29,8 @@ STRICTOPS_NOINLINE Reduced<kDouble, double> reduce_huge(double x, int halvings, 
     return Fraction(uint64_t(both << (start % 64) >> 64));
   };
   Fraction turns = (window(0) << 64 | window(1)) * significand + (window(2) * significand >> 64);
-  if (x < 0.0) turns = -turns;
+  const Fraction sign = -Fraction(to_bits(x) >> 63);
+  turns = (turns ^ sign) - sign;
   if (quarter_turn) turns += Fraction(1) << 126;
 
   // Read as signed, what is left of a period is the distance to the nearest multiple.
@@ -40,8 +41,30 @@ STRICTOPS_NOINLINE Reduced<kDouble, double> reduce_huge(double x, int halvings, 
   double middle = double(int64_t(uint64_t(left >> 43) & kPiece)) * 0x1p-85;
   double low = double(int64_t(uint64_t(left) & kPiece)) * 0x1p-128;
   auto periods = normalize(add<kDouble>(high, middle) + low);
-  return {periods * scale(pi<kDouble>(), halvings == 1 ? 1.0 : 0.5), odd ? -0.0 : 0.0};
+  return {periods * scale(pi<kDouble>(), halvings == 1 ? 1.0 : 0.5),
+          from_bits(uint64_t(odd) << 63)};
 }
+
+constexpr double kHugeAngle = 0x1p32;
+
+STRICTOPS_INLINE bool is_huge(double x) { return (abs(x) > kHugeAngle) & (abs(x) < kInfinity); }
+
+// The inputs and results of several vectors, in memory.
+template <int Count>
+struct AngleLanes {
+  double x[Count], high[Count], low[Count], odd[Count];
+
+  __attribute__((noinline)) void reduce_huge_ones(int halvings, bool quarter_turn) {
+    // They are listed first, since a branch on each lane would be mispredicted.
+    int huge[Count], count = 0;
+    for (int i = 0; i < Count; ++i) huge[count] = i, count += is_huge(x[i]);
+    while (count > 0) {
+      const int i = huge[--count];
+      const auto reduced = reduce_huge(x[i], halvings, quarter_turn);
+      high[i] = reduced.rest.hi, low[i] = reduced.rest.lo, odd[i] = reduced.odd;
+    }
+  }
+};
 
 // x, plus π / 2 with QuarterTurn, as the nearest multiple of 2π / 2^Halvings and a rest. The rest
 // of an infinity is NaN.
@@ -66,17 +89,19 @@ STRICTOPS_INLINE Reduced<P, V> reduce(const V& x) {
     if constexpr (QuarterTurn) angle.rest.lo = angle.rest.lo + (fma(k, -period, -first) + x);
   }
 
-  if (any(abs(x) > 0x1p32)) [[unlikely]] {
-    V high = hi(angle.rest), low = lo(angle.rest), odd = angle.odd;
-    for (int i = 0; i < kLaneCount<V>; ++i) {
-      double one = lane(x, i);
-      if (!(abs(one) > 0x1p32 && abs(one) < kInfinity)) continue;
-      auto reduced = reduce_huge(one, Halvings, QuarterTurn);
-      set_lane(high, i, reduced.rest.hi);
-      if constexpr (P != kFast) set_lane(low, i, reduced.rest.lo);
-      set_lane(odd, i, reduced.odd);
+  if (any(abs(x) > kHugeAngle)) [[unlikely]] {
+    if constexpr (kLaneCount<V> == 1) {
+      if (!is_huge(x)) return angle;
+      const auto reduced = reduce_huge(x, Halvings, QuarterTurn);
+      angle = {to_real<P, V>(reduced.rest), reduced.odd};
+    } else {
+      AngleLanes<kLaneCount<V>> each;
+      store_lanes(each.x, x), store_lanes(each.odd, angle.odd);
+      store_lanes(each.high, hi(angle.rest)), store_lanes(each.low, V(lo(angle.rest)));
+      each.reduce_huge_ones(Halvings, QuarterTurn);
+      angle = {to_real<P, V>(Pair<V>{V::from_lanes(each.high), V::from_lanes(each.low)}),
+               V::from_lanes(each.odd)};
     }
-    angle = {to_real<P, V>(Pair<V>{high, low}), odd};
   }
   return angle;
 }

@@ -24,6 +24,8 @@ constexpr int kWidth = 2;
 #endif
 
 using Doubles = double __attribute__((vector_size(8 * kWidth)));
+// The same within an array of doubles.
+typedef double LooseDoubles __attribute__((vector_size(8 * kWidth), aligned(8), may_alias));
 using Words = uint64_t __attribute__((vector_size(8 * kWidth)));
 
 #if defined(__AVX2__)
@@ -192,13 +194,12 @@ struct LaneSet<std::integer_sequence<int, I...>> {
     friend STRICTOPS_INLINE Values fma(const Values& a, const Values& b, const Values& c) {
       return {{native::fma(a.part[I], b.part[I], c.part[I])...}};
     }
-    friend STRICTOPS_INLINE double lane(Values x, int i) {
-      return x.part[i / native::kWidth][i % native::kWidth];
+    // Vector by vector. Copied whole, x would stay out of registers on the paths without this too.
+    friend STRICTOPS_INLINE void store_lanes(double* to, const Values& x) {
+      ((*reinterpret_cast<native::LooseDoubles*>(to + I * native::kWidth) = x.part[I]), ...);
     }
-    friend STRICTOPS_INLINE void set_lane(Values& x, int i, double value) {
-      Values copy = x;  // Indexing x itself would keep it out of registers on the common path too.
-      copy.part[i / native::kWidth][i % native::kWidth] = value;
-      x = copy;
+    static STRICTOPS_INLINE Values from_lanes(const double* from) {
+      return {{*reinterpret_cast<const native::LooseDoubles*>(from + I * native::kWidth)...}};
     }
   };
 

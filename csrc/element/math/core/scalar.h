@@ -37,11 +37,8 @@ STRICTOPS_INLINE bool sign_bit(double x) { return to_bits(x) >> 63; }
 STRICTOPS_INLINE bool any(bool mask) { return mask; }
 STRICTOPS_INLINE bool all(bool mask) { return mask; }
 
-// Lane access, for rare work that cannot be vectorised.
 template <class V>
 constexpr int kLaneCount = sizeof(V) / sizeof(double);
-STRICTOPS_INLINE double lane(double x, int) { return x; }
-STRICTOPS_INLINE void set_lane(double& x, int, double value) { x = value; }
 
 // The rest is written once for every lane type.
 
