@@ -84,8 +84,13 @@ struct Totals {
     }
   }
 
-  // `answers` is dense, with the shape of `out`, and is used up.
-  static void update_tile(const Patch out, uint8_t* answers) {
+  // `answers` is dense, with the shape of `out`, and is used up. Each is a sum of `seen` answers.
+  static void update_tile(const Patch out, uint8_t* answers, uint8_t seen) {
+    if (seen > 1) {
+      for (int64_t j = 0; j < out.height; ++j)
+        update_across(out, out.row(j), answers + j * out.width, seen);
+      return;
+    }
     const bool along_rows = out.across.steps_by(0);
     const bool along_columns = out.height == 1 || out.down.steps_by(0);
     if (along_rows && along_columns) {
@@ -111,7 +116,7 @@ struct Totals {
 // One thread's work on tile after tile. The totals may be a copy of the plan's, at `totals`.
 class TileCounter {
  public:
-  using Update = void (*)(Patch out, uint8_t* answers);
+  using Update = void (*)(Patch out, uint8_t* answers, uint8_t seen);
 
   TileCounter(const Plan& plan, const Predicate& predicate, Update update, void* totals)
       : match_(predicate),
@@ -124,28 +129,50 @@ class TileCounter {
   void run(const Tiling& tiling, int64_t begin, int64_t end) {
     if (tiling.suits_streams(0, out_)) return run_in_streams(tiling, begin, end);
     tiling.walk(begin, end, [&](const Tile& tile) {
-      in_.load(tile);
-      for (int64_t j = 0; j < in_.rows; ++j)
-        match_(answers_ + j * in_.length, in_.at(j), in_.length);
-      add_up(tile, answers_);
+      answer(tile, answers_);
+      add_up(tile.patch[out_], answers_);
     });
   }
 
+  // For a tiling that is grouped by its totals. Sums in bytes spare most of the updates, each of
+  // which may be a cache miss.
+  void run_groups(const Tiling& tiling) {
+    alignas(kCacheLine) uint8_t sums[sizeof answers_];
+    Patch out = {};
+    uint8_t seen = 0;
+    tiling.walk(0, tiling.count(), [&](const Tile& tile) {
+      if (seen > 0 && seen < UINT8_MAX && tile.patch[out_].data == out.data) {
+        answer(tile, answers_);
+        for (int64_t i = 0, n = out.width * out.height; i < n; ++i) sums[i] += answers_[i];
+        ++seen;
+        return;
+      }
+      if (seen > 0) add_up(out, sums, seen);
+      answer(tile, sums);
+      out = tile.patch[out_], seen = 1;
+    });
+    add_up(out, sums, seen);
+  }
+
  private:
+  void answer(const Tile& tile, uint8_t* answers) {
+    in_.load(tile);
+    for (int64_t j = 0; j < in_.rows; ++j) match_(answers + j * in_.length, in_.at(j), in_.length);
+  }
+
   void run_in_streams(const Tiling& tiling, int64_t begin, int64_t end) {
     static_assert(kStreams * kTileBytes <= sizeof answers_);
     walk_in_streams(tiling, begin, end, 0, out_, match_.kernel(),
                     [&](int stream, const Tile& tile, const void* const* in, int64_t i, int64_t n) {
                       uint8_t* answers = answers_ + stream * kTileBytes;
                       match_(answers + i, in, n);
-                      if (i + n == tile.patch[0].width) add_up(tile, answers);
+                      if (i + n == tile.patch[0].width) add_up(tile.patch[out_], answers);
                     });
   }
 
-  void add_up(const Tile& tile, uint8_t* answers) const {
-    Patch out = tile.patch[out_];
+  void add_up(Patch out, uint8_t* answers, uint8_t seen = 1) const {
     out.data = totals_ + (out.data - origin_);
-    update_(out, answers);
+    update_(out, answers, seen);
   }
 
   const Matcher match_;
@@ -198,9 +225,10 @@ void tally_many(const Plan& plan, const Predicate& predicate, TileCounter::Updat
   parallel_for(
       threads, shares.count(), greater<int64_t>(grain, 1), [&](int64_t begin, int64_t end) {
         shares.for_each_box(begin, end, [&](const Plan& box) {
-          const Tiling tiling(for_tiling(box), is_past_cache, /*leader=*/0, /*is_buffered=*/true);
-          TileCounter(box, predicate, update, box.operand[box.operand_count - 1].data)
-              .run(tiling, 0, tiling.count());
+          Tiling tiling(for_tiling(box), is_past_cache, /*leader=*/0, /*is_buffered=*/true);
+          TileCounter counter(box, predicate, update, box.operand[box.operand_count - 1].data);
+          if (tiling.group_by_totals()) return counter.run_groups(tiling);
+          counter.run(tiling, 0, tiling.count());
         });
       });
 }

@@ -152,16 +152,31 @@ void Tiling::group_repeats(int threads) {
     const Patch& patch = first_.patch[i];
     const bool is_quick = patch.across.steps_by(0) || patch.has_dense_rows();
     if (is_quick && across_.length >= first_.short_row) continue;
-    for (int d = down_.end; d < plan_.ndim; ++d) {
-      if (plan_.operand[i].stride[d] != 0) continue;
-      const int64_t groups = ceil_div(plan_.size[d], most);
-      repeated_ = d;
-      extent_[d] = ceil_div(plan_.size[d], groups);
-      count_ = count_ / plan_.size[d] * ceil_div(plan_.size[d], extent_[d]);
-      tile_bytes_ *= extent_[d];
-      return;
-    }
+    if (group_along(i, most)) return;
   }
+}
+
+bool Tiling::group_by_totals() {
+  const int totals = plan_.operand_count - 1;
+  const int64_t* stride = plan_.operand[totals].stride;
+  for (int d = 0; d < down_.end; ++d) {
+    if (stride[d] == 0 && extent_[d] > 1) return false;
+  }
+  return group_along(totals, kMostRepeats);
+}
+
+// Along the first dimension outside a tile that repeats the operand, if there is one.
+bool Tiling::group_along(int operand, int64_t most) {
+  for (int d = down_.end; d < plan_.ndim; ++d) {
+    if (plan_.operand[operand].stride[d] != 0) continue;
+    const int64_t groups = ceil_div(plan_.size[d], most);
+    repeated_ = d;
+    extent_[d] = ceil_div(plan_.size[d], groups);
+    count_ = count_ / plan_.size[d] * ceil_div(plan_.size[d], extent_[d]);
+    tile_bytes_ *= extent_[d];
+    return true;
+  }
+  return false;
 }
 
 void Tiling::shape_transposed(int operand) {

@@ -102,6 +102,9 @@ class Tiling {
   // Makes walk() visit tiles that share a broadcast input one after another, if it must be
   // gathered.
   void group_repeats(int threads);
+  // The same for tiles that share the totals of a reduction, its last operand, if each element of a
+  // tile has a total of its own. Returns whether it did.
+  bool group_by_totals();
 
   int64_t count() const { return count_; }
   int64_t tile_width() const { return across_.length; }
@@ -159,6 +162,7 @@ class Tiling {
   bool is_whole(const Side& side) const {
     return side.end == side.begin || extent_[side.end - 1] == plan_.size[side.end - 1];
   }
+  bool group_along(int operand, int64_t most);
   void shape_transposed(int operand);
   void extend_across(int64_t enough, int64_t limit, int stop);
   void widen_across_run(int operand);
@@ -175,7 +179,7 @@ class Tiling {
   Side across_, down_;
   int64_t extent_[kMaxDims];
   int widest_ = 1;
-  int repeated_ = -1;  // The dimension of group_repeats(). A group counts as one tile.
+  int repeated_ = -1;  // The dimension of group_along(). A group counts as one tile.
   // Tiles go this far along the cut dimension of `across_` before they move along the others.
   int64_t band_;
   int64_t count_ = 1, tile_bytes_ = 0;

@@ -108,6 +108,18 @@ def test_threads_share_totals_along_several_short_dimensions(order, threads, dev
         torch.set_num_threads(before)
 
 
+@pytest.mark.parametrize("length", [2, 33, 255, 256, 600])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 0, 2, 1)])
+@pytest.mark.parametrize("kept", [(17, 31, 67), (9, 16, 33)])
+def test_many_totals_of_the_outermost_dimension(kept, length, order, device):
+    # Each total has its own chance of a match, from never to always.
+    random = np.random.default_rng(0)
+    chances = random.choice([0, 1 / length, 0.5, 1 - 1 / length, 1], kept)
+    mask = (random.random((length, *chances.shape), np.float32) < chances).transpose(order)
+    x = torch.from_numpy(mask).to(device, torch.int16)
+    check_answers(mask, x, "gt", 0, dims=(order.index(0),))
+
+
 @pytest.mark.parametrize("place", [0, 1, 4095, 4096, 999_999])
 def test_one_element_decides_a_verdict(place, device):
     x = torch.zeros(1_000_000, device=device)
