@@ -23,10 +23,10 @@ class TileRunner {
   void run(Tile& tile) {
     const Patch& out = tile.patch[0];
     Patch& input = tile.patch[1];
-    // A copy in runs or in steps needs no buffer, unless it is to be streamed.
+    // A copy in runs needs no buffer unless it is to be streamed, nor does a cheap cast in steps.
     if (!kernel_.function && !streaming_ && move_runs(input, out)) return;
     if ((!kernel_.function || kernel_.stepped) && move_stepped(input, out, kernel_.stepped)) return;
-    // Nor does any other whose tile is not used again.
+    // Nor does any other copy whose tile is not used again.
     if (gathers_into_output_ && suits_gather(out)) return gather(input, out);
     // Or the memory would be read during the gather and written after it, never both at once.
     if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
