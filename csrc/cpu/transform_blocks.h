@@ -1,6 +1,8 @@
 // The float32 and float64 loops of one transform, over whole blocks of contiguous elements.
 #pragma once
 
+#include <memory>
+
 #include "cpu/prefetch.h"
 #include "cpu/simd.h"
 #include "cpu/streamer.h"
@@ -139,6 +141,18 @@ STRICTOPS_INLINE void round_and_store(float* out, const float* in, const V& y, b
   store_results(out, in, results, streams);
 }
 
+// Calls finish(i, start(i)) for every `Step`-th i, with `start` one step ahead.
+template <int Step, class Start, class Finish>
+STRICTOPS_INLINE void overlap(int64_t n, const Start& start, const Finish& finish) {
+  auto pending = start(0);
+  for (int64_t i = Step; i < n; i += Step) {
+    const auto next = start(i);
+    finish(i - Step, pending);
+    std::construct_at(&pending, next);  // A closure cannot be assigned.
+  }
+  finish(n - Step, pending);
+}
+
 }  // namespace blocks
 
 // Order 0 is f(x), and order 1 is gradient · f′(x).
@@ -151,23 +165,33 @@ void float_loop(void* output, const void* const* inputs, int64_t n, math::Parame
   float* out = static_cast<float*>(output);
   const float* in = static_cast<const float*>(inputs[0]);
   const float* gradient = static_cast<const float*>(inputs[Order]);
-  const auto finish = [&](int64_t i, V y) STRICTOPS_LAMBDA {
+  const auto x_at = [&](int64_t i) STRICTOPS_LAMBDA { return load_lanes<kFloatVectors>(in + i); };
+  const auto start = [&](int64_t i, const V& x) STRICTOPS_LAMBDA {
+    prefetch_stream<kTransformBlock>(in + i);
+    if constexpr (Order == 1) prefetch_stream<kTransformBlock>(gradient + i);
+    return math::start<Order, math::kFast>(f, x);
+  };
+  const auto finish = [&](int64_t i, const auto& started) STRICTOPS_LAMBDA {
+    V y = math::to_nearest(math::now(started));
     if constexpr (Order == 1) y = y * load_lanes<kFloatVectors>(gradient + i);
     round_and_store<F, Order == 0 && math::kTestsTies<F>>(out + i, in + i, y, streams);
   };
-  // Each step loads a block ahead and rounds a block behind. That gives the processor ready work
-  // while the formula's last operations drain, and gains about a tenth.
-  const int64_t last = n - kTransformBlock;
-  V x = load_lanes<kFloatVectors>(in), pending = x;
-  for (int64_t i = 0; i < n; i += kTransformBlock) {
-    prefetch_stream<kTransformBlock>(in + i);
-    if constexpr (Order == 1) prefetch_stream<kTransformBlock>(gradient + i);
-    const V y = math::evaluate<Order, math::kFast>(f, x);
-    if (i > 0) finish(i - kTransformBlock, pending);
-    pending = y;
-    x = load_lanes<kFloatVectors>(in + lesser(i + kTransformBlock, last));
+  if constexpr (math::kIsLater<decltype(start(0, V()))>) {
+    overlap<kTransformBlock>(
+        n, [&](int64_t i) STRICTOPS_LAMBDA { return start(i, x_at(i)); }, finish);
+  } else {
+    // Each step loads a block ahead and rounds a block behind. That gives the processor ready work
+    // while the formula's last operations drain, and gains about a tenth.
+    const int64_t last = n - kTransformBlock;
+    V x = x_at(0), pending = x;
+    for (int64_t i = 0; i < n; i += kTransformBlock) {
+      const V y = math::to_nearest(start(i, x));
+      if (i > 0) finish(i - kTransformBlock, pending);
+      pending = y;
+      x = x_at(lesser(i + kTransformBlock, last));
+    }
+    finish(last, pending);
   }
-  finish(last, pending);
 }
 
 // Orders 0 and 1 are as above. Order 2 is f″(x) alone, for every dtype.
@@ -180,12 +204,20 @@ void double_loop(void* output, const void* const* inputs, int64_t n, math::Param
   double* out = static_cast<double*>(output);
   const double* in = static_cast<const double*>(inputs[0]);
   const double* gradient = static_cast<const double*>(inputs[Order == 1]);
-  for (int64_t i = 0; i < n; i += K * kWidth) {
+  const auto start = [&](int64_t i) STRICTOPS_LAMBDA {
     prefetch_stream<K * kWidth>(in + i);
     if constexpr (Order == 1) prefetch_stream<K * kWidth>(gradient + i);
-    auto y = math::evaluate<Order, P>(f, load_lanes<K>(in + i));
+    return math::start<Order, P>(f, load_lanes<K>(in + i));
+  };
+  const auto finish = [&](int64_t i, const auto& started) STRICTOPS_LAMBDA {
+    auto y = math::to_nearest(math::now(started));
     if constexpr (Order == 1) y = y * load_lanes<K>(gradient + i);
     store_results(out + i, in + i, y.part, streams);
+  };
+  if constexpr (Order < 2 && math::kIsLater<decltype(start(0))>) {
+    overlap<K * kWidth>(n, start, finish);
+  } else {
+    for (int64_t i = 0; i < n; i += K * kWidth) finish(i, start(i));
   }
 }
 

@@ -6,7 +6,10 @@
 namespace strictops::math {
 
 struct Acosh : Function {
-  STRICTOPS_FORMULA static auto value(V x) { return from_one(x, Hyperbola<-1>::angle<P>(x)); }
+  STRICTOPS_FORMULA static auto value(V x) {
+    auto y = Hyperbola<-1>::angle<P>(x);
+    return STRICTOPS_LATER { return from_one(x, now(y)); };
+  }
   STRICTOPS_FORMULA static auto first(V x) { return from_one(x, Hyperbola<-1>::first<P>(x)); }
   STRICTOPS_FORMULA static auto second(V x) { return from_one(x, Hyperbola<-1>::second<P>(x)); }
   STRICTOPS_FORMULA static auto third(V x) { return from_one(x, Hyperbola<-1>::third<P>(x)); }

@@ -9,9 +9,12 @@ namespace strictops::math {
 struct Asinh : Function {
   STRICTOPS_FORMULA static auto value(V x) {
     V a = abs(x);
-    auto series = add_ordered<P>(a, a * a * (a * (-1.0 / 6)));
-    auto small = a < (P == kFast ? 0x1p-10 : 0x1p-20);
-    return flip_sign(select(small, series, Hyperbola<1>::angle<P>(a)), x);
+    auto y = Hyperbola<1>::angle<P>(a);
+    return STRICTOPS_LATER {
+      auto series = add_ordered<P>(a, a * a * (a * (-1.0 / 6)));
+      auto small = a < (P == kFast ? 0x1p-10 : 0x1p-20);
+      return flip_sign(select(small, series, now(y)), x);
+    };
   }
 
   STRICTOPS_FORMULA static auto first(V x) { return Hyperbola<1>::first<P>(abs(x)); }

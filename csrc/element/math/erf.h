@@ -17,11 +17,14 @@ struct Erf : Function {
       return x * ratio.top / ratio.bottom;
     } else {
       V a = min(abs(x), 6.0);
-      auto minus_erf = expm1<P>(a * erf_exponent<P>(a));
-      if constexpr (P == kDouble)
-        return copysign(collapse(minus_erf), x);
-      else
-        return flip_sign(minus_erf, -x);
+      auto exponent = a * erf_exponent<P>(a);
+      return STRICTOPS_LATER {
+        auto minus_erf = expm1<P>(exponent);
+        if constexpr (P == kDouble)
+          return copysign(collapse(minus_erf), x);
+        else
+          return flip_sign(minus_erf, -x);
+      };
     }
   }
 

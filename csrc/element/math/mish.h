@@ -13,8 +13,10 @@ struct Mish : Function {
   STRICTOPS_FORMULA static auto value(V x) {
     x = max(x, -kExpLimit<P>);
     auto e = capped_exp<P>(max(-x, -kSaturates));
-    auto top = e.value() + 0.5;
-    return e.finish(x * (top / mul_add<P>(e.value(), e.value(), top)));
+    return STRICTOPS_LATER {
+      auto top = e.value() + 0.5;
+      return e.finish(x * (top / mul_add<P>(e.value(), e.value(), top)));
+    };
   }
 
   // u((u + 2) Q + 4x(u + 1)) / Q². `Share` is how much of the root's radius the wanted accuracy

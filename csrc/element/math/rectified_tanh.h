@@ -7,9 +7,15 @@ namespace strictops::math {
 
 struct RectifiedTanh : Function {
   STRICTOPS_FORMULA static auto value(V x) { return Tanh::value<P>(max(x, 0.0)); }
-  STRICTOPS_FORMULA static auto first(V x) { return select(x > 0.0, Tanh::first<P>(x), 0.0); }
-  STRICTOPS_FORMULA static auto second(V x) { return select(x > 0.0, Tanh::second<P>(x), 0.0); }
-  STRICTOPS_FORMULA static auto third(V x) { return select(x > 0.0, Tanh::third<P>(x), 0.0); }
+  STRICTOPS_FORMULA static auto first(V x) { return above_zero(x, Tanh::first<P>(x)); }
+  STRICTOPS_FORMULA static auto second(V x) { return above_zero(x, Tanh::second<P>(x)); }
+  STRICTOPS_FORMULA static auto third(V x) { return above_zero(x, Tanh::third<P>(x)); }
+
+ private:
+  template <class V, class Y>
+  STRICTOPS_INLINE static auto above_zero(const V& x, const Y& y) {
+    return STRICTOPS_LATER { return select(x > 0.0, now(y), 0.0); };
+  }
 };
 
 using RectifiedTanhDerivative = DerivativeOf<RectifiedTanh, TanhDerivative::kFastBits>;

@@ -11,7 +11,7 @@ struct Softplus : Function {
 
   STRICTOPS_FORMULA static auto value(V x) {
     auto e = decay<P>(max(-abs(x), -kExpLimit<P>));
-    return add<P>(max(x, 0.0), log1p<P>(e.value));
+    return STRICTOPS_LATER { return add<P>(max(x, 0.0), log1p<P>(e.value)); };
   }
 
   STRICTOPS_FORMULA static auto first(V x) { return logistic<P>(x); }

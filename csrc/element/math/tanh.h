@@ -9,7 +9,7 @@ struct Tanh : Function {
   STRICTOPS_FORMULA static auto value(V x) {
     V a = min(abs(x), kNegligible / 2);
     auto m = expm1<P>(a + a);
-    return flip_sign(m / (m + 2.0), x);
+    return STRICTOPS_LATER { return flip_sign(m / (m + 2.0), x); };
   }
 
   STRICTOPS_FORMULA static auto first(V x) { return logistic_derivative<1, P>(x + x, 4.0); }

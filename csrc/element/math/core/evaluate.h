@@ -34,20 +34,26 @@ STRICTOPS_INLINE double to_odd(Pair<double> y) {
   return from_bits((to_bits(nearest) - (sign_bit(rest) != sign_bit(nearest))) | 1);
 }
 
-// f, f′ or f″ as a double. What it gives for a NaN is unspecified.
+// f, f′ or f″ as its formula returns it.
+template <int Order, Precision P, class F, class V>
+STRICTOPS_INLINE auto start(const F& f, const V& x) {
+  if constexpr (Order == 0)
+    return f.template value<P>(x);
+  else if constexpr (Order == 1)
+    return f.template first<P>(x);
+  else
+    return f.template second<P>(x);
+}
+
+// The same as a double. What it gives for a NaN is unspecified.
 template <int Order, Precision P, class F, class V>
 STRICTOPS_INLINE V evaluate(const F& f, const V& x) {
-  if constexpr (Order == 0)
-    return to_nearest(f.template value<P>(x));
-  else if constexpr (Order == 1)
-    return to_nearest(f.template first<P>(x));
-  else
-    return to_nearest(f.template second<P>(x));
+  return to_nearest(now(start<Order, P>(f, x)));
 }
 
 template <class F>
 STRICTOPS_NOINLINE double precise_value(double x) {
-  return to_odd(to_real<kPrecise, double>(F::template value<kPrecise>(x)));
+  return to_odd(to_real<kPrecise, double>(now(F::template value<kPrecise>(x))));
 }
 
 // The true value lies between y · (1 − margin) and y · (1 + margin), for a kFast value y.

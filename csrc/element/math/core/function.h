@@ -1,5 +1,5 @@
 // What a transform is: a struct with these members, each a template over <Precision P, class V>
-// that takes a V and returns a V or a Pair<V>.
+// that takes a V and returns a V or a Pair<V>, at once or later (see later.h).
 //
 //   value     f,  at every level
 //   first     f′, at kFast (27 bits do) and kDouble
@@ -13,6 +13,7 @@
 // doubles.
 #pragma once
 
+#include "element/math/core/later.h"
 #include "element/math/core/polynomial.h"
 
 // Starts the definition of a formula, which may then use P and V.

@@ -20,7 +20,7 @@ struct Hyperbola {
       sum = select(huge, a * 0x1p-4, sum);
       doublings = select(huge, 5.0, doublings);
     }
-    return select(a < kInfinity, log<P>(sum, doublings), a);
+    return STRICTOPS_LATER { return select(a < kInfinity, log<P>(sum, doublings), a); };
   }
 
   // 1 / √w. Dividing first halves the effect of that rounding.

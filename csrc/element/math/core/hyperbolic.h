@@ -9,23 +9,25 @@ namespace strictops::math {
 template <bool Sinh, Precision P, class V>
 STRICTOPS_INLINE auto hyperbolic(const V& a) {
   auto parts = exp_parts<P>(min(a, kExpLimit<P>));
-  Real<P, V> twice;
-  if constexpr (Sinh) {
-    auto m = expm1(parts);
-    twice = add_ordered<P>(m, m / exp(parts));
-  } else {
-    auto e = exp(parts);
-    twice = add_ordered<P>(e, 1.0 / e);
-  }
-  if constexpr (P == kDouble) {
-    // E overflows a little before E / 2 does.
-    V y = collapse(twice) * 0.5;
-    auto huge = a > 700.0;
-    if (any(huge)) y = select(huge, parts.times_power(parts.mantissa(), -1), y);
-    return y;
-  } else {
-    return scale(twice, 0.5);
-  }
+  return STRICTOPS_LATER {
+    Real<P, V> twice;
+    if constexpr (Sinh) {
+      auto m = expm1(parts);
+      twice = add_ordered<P>(m, m / exp(parts));
+    } else {
+      auto e = exp(parts);
+      twice = add_ordered<P>(e, 1.0 / e);
+    }
+    if constexpr (P == kDouble) {
+      // E overflows a little before E / 2 does.
+      V y = collapse(twice) * 0.5;
+      auto huge = a > 700.0;
+      if (any(huge)) y = select(huge, parts.times_power(parts.mantissa(), -1), y);
+      return y;
+    } else {
+      return scale(twice, 0.5);
+    }
+  };
 }
 
 }  // namespace strictops::math

@@ -69,23 +69,25 @@ STRICTOPS_INLINE CappedExp<P, V> capped_exp(const Z& z) {
 template <Precision P, class V>
 STRICTOPS_INLINE auto logistic(const V& z) {
   auto e = capped_exp<P>(clamp(-z, -kNegligible, kExpLimit<P>));
-  return e.finish_ordinary(1.0 / e.plus_one());
+  return STRICTOPS_LATER { return e.finish_ordinary(1.0 / e.plus_one()); };
 }
 
 // factor · σ′(z), σ″(z) or σ‴(z), for a power of two. σ(1 − σ) would lose the tail.
 template <int Order, Precision P, class V>
 STRICTOPS_INLINE auto logistic_derivative(const V& z, double factor = 1.0) {
   auto e = capped_exp<P>(min(abs(z), kExpLimit<P>));
-  auto d = e.large_plus_one();
-  auto top = scale(e.value(), factor);
-  if constexpr (Order == 1) {
-    return e.finish_ordinary(top / (d * d));
-  } else if constexpr (Order == 2) {
-    return flip_sign(e.finish(top * e.minus_one() / (d * d * d)), -z);
-  } else {
-    auto square = d * d;
-    return e.finish(top * normalize(square - e.value() * 6.0) / (square * square));
-  }
+  return STRICTOPS_LATER {
+    auto d = e.large_plus_one();
+    auto top = scale(e.value(), factor);
+    if constexpr (Order == 1) {
+      return e.finish_ordinary(top / (d * d));
+    } else if constexpr (Order == 2) {
+      return flip_sign(e.finish(top * e.minus_one() / (d * d * d)), -z);
+    } else {
+      auto square = d * d;
+      return e.finish(top * normalize(square - e.value() * 6.0) / (square * square));
+    }
+  };
 }
 
 }  // namespace strictops::math
