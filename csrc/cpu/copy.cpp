@@ -1,4 +1,5 @@
 // The row kernel of each pair of dtypes.
+#include "cpu/clamping_blocks.h"
 #include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
 #include "cpu/one_by_one.h"
@@ -60,6 +61,8 @@ constexpr RowKernel::Function row_for(Convert<To, From, M>) {
   if constexpr (std::is_same_v<To, From> && M == Mode::kDefault) {
     return nullptr;
 #ifdef __AVX2__
+  } else if constexpr (M == Mode::kDefault && simd::kHasClampingBlock<To, From>) {
+    return simd::clamping_row<To, From, portable_row<To, From, M>()>;
   } else if constexpr (M == Mode::kDefault && simd::kHasShortcut<To, From>) {
     return simd::convert_row<To, From, portable_row<To, From, M>()>;
 #endif

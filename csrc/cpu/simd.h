@@ -67,6 +67,10 @@ STRICTOPS_INLINE Floats round_to_whole(Floats x) {
   return _mm512_roundscale_ps(x, _MM_FROUND_NO_EXC);
 }
 
+STRICTOPS_INLINE Doubles round_to_zero(Doubles x) {
+  return _mm512_roundscale_pd(x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+}
+
 STRICTOPS_INLINE Ints either_is_nan(Floats a, Floats b) {
   return Ints(_mm512_movm_epi32(_mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q)));
 }
@@ -94,6 +98,10 @@ STRICTOPS_INLINE Shorts blend_halves(Words low, Words high) {
 }
 
 STRICTOPS_INLINE Floats round_to_whole(Floats x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
+
+STRICTOPS_INLINE Doubles round_to_zero(Doubles x) {
+  return _mm256_round_pd(x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+}
 
 STRICTOPS_INLINE Ints either_is_nan(Floats a, Floats b) {
   return Ints(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));

@@ -140,6 +140,20 @@ def test_a_value_does_not_depend_on_its_neighbours(device, source):
             assert torch.equal(rows.view(bits), mixed.view(bits)), target
 
 
+@sources
+def test_values_after_one_that_must_be_clamped_are_exact(device, source):
+    """From such a value on, the CPU converts a row in another way."""
+    extreme = math.nan if source.is_floating_point else exact.convert(2**64, source)
+    bits = conversion_inputs(source)
+    for first in range(0, len(bits), 4096):
+        row = [exact.encode(extreme, source), *bits[first : first + 4096], *[0] * 64]
+        x = exact.from_bits(row, source, device)
+        values = exact.values_of(x)
+        for target in exact.INTEGERS:
+            expected = [exact.convert(value, target) for value in values]
+            assert strictops.convert(x, target).tolist() == expected, target
+
+
 @pytest.mark.parametrize(
     "dtype",
     [

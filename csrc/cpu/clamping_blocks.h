@@ -1,0 +1,117 @@
+// Casts to integers for rows with NaNs or values past int32, which convert_block() refuses.
+// Clamping every lane costs a fifth more, so a row goes on this way only from its first such value.
+#pragma once
+
+#ifdef __AVX2__
+
+#include "cpu/convert_blocks.h"
+
+namespace strictops::cpu::simd {
+
+// GCC would compare and blend for a constant limit. A NaN gives the limit.
+STRICTOPS_INLINE Floats at_least(Floats x, float limit) {
+  return STRICTOPS_WHOLE(max_ps)(x, Floats{} + limit);
+}
+STRICTOPS_INLINE Doubles at_least(Doubles x, double limit) {
+  return STRICTOPS_WHOLE(max_pd)(x, Doubles{} + limit);
+}
+STRICTOPS_INLINE Doubles at_most(Doubles x, double limit) {
+  return STRICTOPS_WHOLE(min_pd)(x, Doubles{} + limit);
+}
+
+// With 0 for a NaN, and for a negative value if To has no sign.
+template <class To, class Vector>
+STRICTOPS_INLINE Vector ordered(Vector x) {
+  return std::is_signed_v<To> ? (x == x ? x : Vector{}) : at_least(x, 0);
+}
+
+// Clamped to uint32 for that, and otherwise to int32. The instruction gives the least int32 for
+// anything out of range.
+template <class To>
+STRICTOPS_INLINE Ints truncate_clamped(Floats x) {
+  const auto truncated = [](Floats y) { return Ints(STRICTOPS_WHOLE(cvttps_epi32)(y)); };
+  x = ordered<To>(x);
+  const Ints whole = truncated(x);
+  if constexpr (!std::is_same_v<To, uint32_t>) return whole ^ (x >= 0x1p31f);
+  return whole | (truncated(x - 0x1p31f) & whole >> 31) | (x >= 0x1p32f);
+}
+
+template <class To>
+STRICTOPS_INLINE Half truncate_clamped(Doubles x) {
+  x = at_most(ordered<To>(x), IntegerRange<To>::kMax);
+  if constexpr (!std::is_same_v<To, uint32_t>) return STRICTOPS_WHOLE(cvttpd_epi32)(x);
+  const Half lowered = STRICTOPS_WHOLE(cvttpd_epi32)(round_to_zero(x) - 0x1p31);
+  return lowered ^ STRICTOPS_HALF(set1_epi32)(INT32_MIN);
+}
+
+// To 64 bits, as a multiple of 2^32 and a rest. Adding kShift leaves each in a double's low bits.
+template <class To>
+STRICTOPS_INLINE Longs truncate_wide(Doubles x) {
+  constexpr double kShift = 0x1.8p52, kEnd = std::is_signed_v<To> ? 0x1p63 : 0x1p64;
+  x = round_to_zero(at_most(ordered<To>(x), kEnd));
+  if constexpr (std::is_signed_v<To>) x = at_least(x, -kEnd);
+  const Doubles high = STRICTOPS_WHOLE(fmadd_pd)(x, Doubles{} + 0x1p-32, Doubles{} + kShift);
+  const Doubles low = STRICTOPS_WHOLE(fmadd_pd)(high - kShift, Doubles{} - 0x1p32, x) + kShift;
+  return (Longs(high) << 32) + (Longs(low) - bit_cast<uint64_t>(kShift)) + Longs(x == kEnd);
+}
+
+// Clamped to int32.
+template <class From>
+STRICTOPS_INLINE Ints load_clamped(const From* from) {
+  const Floats a = load<Floats>(from), b = load<Floats>(from + kLanes / 2);
+  const Ints low = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0x88));
+  const Ints high = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0xdd));
+  if constexpr (std::is_signed_v<From>)
+    return order_pairs(Whole(high == low >> 31 ? low : (high >> 31) ^ INT32_MAX));
+  return order_pairs(Whole(lesser(Words(low | (high != 0)), Words{} + INT32_MAX)));
+}
+
+template <class To, class From>
+STRICTOPS_INLINE void clamp_block(To* to, const From* from) {
+  constexpr bool kIsDouble = std::is_same_v<From, double>;
+  Ints lanes[4];
+  STRICTOPS_UNROLL
+  for (int k = 0; k < 4; ++k, from += kLanes) {
+    if constexpr (kIsInteger<From>) {
+      lanes[k] = load_clamped(from);
+    } else if constexpr (sizeof(To) == 8 && kIsDouble) {
+      store(to + k * kLanes, truncate_wide<To>(load<Doubles>(from)));
+      store(to + k * kLanes + kLanes / 2, truncate_wide<To>(load<Doubles>(from + kLanes / 2)));
+    } else if constexpr (sizeof(To) == 8) {
+      const Floats x = load_floats(from);
+      store(to + k * kLanes, truncate_wide<To>(low_doubles(x)));
+      store(to + k * kLanes + kLanes / 2, truncate_wide<To>(high_doubles(x)));
+    } else if constexpr (kIsDouble) {
+      lanes[k] = join(truncate_clamped<To>(load<Doubles>(from)),
+                      truncate_clamped<To>(load<Doubles>(from + kLanes / 2)));
+    } else {
+      lanes[k] = truncate_clamped<To>(load_floats(from));
+    }
+  }
+  if constexpr (sizeof(To) == 4) store_integers(reinterpret_cast<int32_t*>(to), lanes);
+  if constexpr (sizeof(To) < 4) store_integers(to, lanes);
+}
+
+// AVX-512 converts to 64 bits itself, and the portable definition uses that.
+template <class To, class From>
+constexpr bool kHasClampingBlock =
+    kIsInteger<To> &&
+    (kIsFloating<From> ? sizeof(To) < 8 || !kIsAvx512 : sizeof(From) == 8 && holds<int32_t, To>());
+
+template <class To, class From, RowKernel::Function Portable>
+void clamping_row(void* out, const void* const* in, int64_t n, const void*) {
+  To* to = static_cast<To*>(out);
+  const From* from = static_cast<const From*>(in[0]);
+  const auto ask = [&](int64_t i) __attribute__((always_inline)) {
+    if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from + i);
+  };
+  int64_t i = 0;
+  for (; i + kBlock <= n && convert_block(to + i, from + i); i += kBlock) ask(i);
+  for (; i + kBlock <= n; i += kBlock) clamp_block(to + i, from + i), ask(i);
+  const void* rest = from + i;
+  if (i < n) Portable(to + i, &rest, n - i, nullptr);
+}
+
+}  // namespace strictops::cpu::simd
+
+#endif
