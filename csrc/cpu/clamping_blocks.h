@@ -102,12 +102,16 @@ template <class To, class From, RowKernel::Function Portable>
 void clamping_row(void* out, const void* const* in, int64_t n, const void*) {
   To* to = static_cast<To*>(out);
   const From* from = static_cast<const From*>(in[0]);
-  const auto ask = [&](int64_t i) __attribute__((always_inline)) {
-    if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from + i);
+  const auto quick = [&](int64_t i) __attribute__((always_inline)) {
+    return convert_and_prefetch(to + i, from + i);
   };
-  int64_t i = 0;
-  for (; i + kBlock <= n && convert_block(to + i, from + i); i += kBlock) ask(i);
-  for (; i + kBlock <= n; i += kBlock) clamp_block(to + i, from + i), ask(i);
+  const auto clamping = [&](int64_t i) __attribute__((always_inline)) {
+    clamp_block(to + i, from + i);
+    prefetch_stream<kBlock>(from + i);
+    return true;
+  };
+  const bool is_in_place = out == in[0];
+  const int64_t i = run_blocks(run_blocks(0, n, is_in_place, quick), n, is_in_place, clamping);
   const void* rest = from + i;
   if (i < n) Portable(to + i, &rest, n - i, nullptr);
 }

@@ -269,14 +269,30 @@ constexpr bool kHasShortcut = [] {
   return kIsInteger<From> && sizeof(From) == 8 && sizeof(To) == 4;
 }();
 
+// Calls block(first) from `i` on while that returns true, and returns how far that got. The last
+// block steps back and redoes some elements, unless the row is written in place.
+template <class Block>
+STRICTOPS_INLINE int64_t run_blocks(int64_t i, int64_t n, bool is_in_place, const Block& block) {
+  for (const int64_t last = n - kBlock;; i = last) {
+    while (i <= last && block(i)) i += kBlock;
+    if (i <= last || i == n || last < 0 || is_in_place) return i;
+  }
+}
+
 // Covers 0..n with block(first) where that returns true, and with otherwise(first, length).
 template <class Block, class Otherwise>
-STRICTOPS_INLINE void try_blocks(int64_t n, const Block& block, const Otherwise& otherwise) {
+STRICTOPS_INLINE void try_blocks(int64_t n, bool is_in_place, const Block& block, const Otherwise& otherwise) {
   const auto blocks = [&](int64_t i) __attribute__((always_inline)) {
-    while (i + kBlock <= n && block(i)) i += kBlock;
-    return i;
+    return run_blocks(i, n, is_in_place, block);
   };
   back_off(n, kBlock, kBlock, blocks, otherwise);
+}
+
+template <class To, class From>
+STRICTOPS_INLINE bool convert_and_prefetch(To* to, const From* from) {
+  if (!convert_block(to, from)) return false;
+  if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from);
+  return true;
 }
 
 template <class To, class From, RowKernel::Function Portable>
@@ -284,11 +300,9 @@ void convert_row(void* out, const void* const* in, int64_t n, const void*) {
   To* to = static_cast<To*>(out);
   const From* from = static_cast<const From*>(in[0]);
   const auto block = [&](int64_t i) __attribute__((always_inline)) {
-    if (!convert_block(to + i, from + i)) return false;
-    if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from + i);
-    return true;
+    return convert_and_prefetch(to + i, from + i);
   };
-  try_blocks(n, block, [&](int64_t i, int64_t length) {
+  try_blocks(n, out == in[0], block, [&](int64_t i, int64_t length) {
     const void* rest = from + i;
     Portable(to + i, &rest, length, nullptr);
   });

@@ -48,7 +48,9 @@ bool has_lines_to_stream(const Plan& plan, const RowKernel& kernel) {
 
 // Rows that are shorter than this are packed together for the kernel.
 int64_t short_row_for(const Plan& plan, const RowKernel& kernel) {
-  return kernel.cost > 1 && plan.size[0] % kCacheLine != 0 ? kShortRaggedRow : kShortRow;
+  if (kernel.cost > 1) return plan.size[0] % kCacheLine != 0 ? kShortRaggedRow : kShortRow;
+  const int block_bytes = kByteBlock * (plan.operand[0].bytes + plan.operand[1].bytes);
+  return lesser(ceil_div(kShortRowBytes, block_bytes) * kByteBlock, kShortRow);
 }
 
 // False where tiles go straight from the inputs to the output.

@@ -133,7 +133,7 @@ void row(void* output, const void* const* inputs, int64_t n, const void* state) 
     store(out + i + 2 * kLanes, results[1]);
     return true;
   };
-  try_blocks(n, block, [&](int64_t i, int64_t length) {
+  try_blocks(n, out == in || out == argument, block, [&](int64_t i, int64_t length) {
     const void* rest[] = {in + i, argument + i};
     shortcut.general(out + i, rest, length);
   });

@@ -97,7 +97,7 @@ class Tiling {
       : Tiling(plan, outgrows_cache(plan, /*writes=*/false), 0, true) {}
   Tiling(const Tiling&) = delete;
 
-  void pack_rows_under(int64_t length) { first_.short_row = greater(first_.short_row, length); }
+  void pack_rows_under(int64_t length) { first_.short_row = greater(length, outgrows_cache_ ? kShortStreamedRowBytes / widest_ : int64_t(0)); }
 
   // Makes walk() visit tiles that share a broadcast input one after another, if it must be
   // gathered.
