@@ -118,6 +118,12 @@ bool has_even_rows(const Patch& patch) {
 
 // Whether a gather, a kernel and a scatter beat one pass by moving several elements at once.
 bool suits_vectors(const Patch& from, const Patch& to) {
+  const bool has_far_step = from.across.stride > 4 * from.bytes;
+  if (to.has_dense_rows()) {
+    // A narrowing cast must clamp or round, and past the cache a gather prefetches better.
+    if (from.has_dense_rows() || to.bytes < from.bytes || from.ahead != 0) return true;
+    return !has_far_step && (from.bytes < 8 || kIsAvx512);
+  }
   // Past the cache, a wide input leaves time to convert its elements one by one.
   const int widest = to.ahead == 0 ? to.bytes : greater(from.bytes, to.bytes);
   if (from.has_dense_rows()) return kIsAvx512 || widest < 8 || to.width < kLeastSteppedRun;
@@ -130,7 +136,7 @@ bool suits_vectors(const Patch& from, const Patch& to) {
 }  // namespace
 
 bool move_stepped(const Patch& from, const Patch& to, RowKernel::Stepped cast) {
-  if (to.has_dense_rows() || !has_even_rows(to) || !has_even_rows(from)) return false;
+  if (!has_even_rows(to) || !has_even_rows(from)) return false;
   if (suits_vectors(from, to)) return false;
   Patch source = from, target = to;
   source.ahead = ahead_in_run(from, from.width);

@@ -10,8 +10,8 @@ namespace strictops::cpu {
 // even with their own values, since another thread may be using them.
 void scatter(const Patch& from_rows, const Patch& to);
 
-// Fills rows with a step in one pass, if that is quicker than going through buffers. Returns
-// whether it did. Without `cast`, it copies the bits.
+// Moves rows with a step on either side in one pass, if that is quicker than going through buffers.
+// Returns whether it did. Without `cast`, it copies the bits.
 bool move_stepped(const Patch& from, const Patch& to, RowKernel::Stepped cast);
 
 }  // namespace strictops::cpu

@@ -21,7 +21,7 @@ void visit_element(int bytes, F&& f) {
 // or with 0 where that would not gain.
 template <class T, class F>
 STRICTOPS_INLINE void visit_step(int64_t stride, F f) {
-  if constexpr (sizeof(T) < 8 || (sizeof(T) == 8 && kIsAvx512)) {
+  if constexpr (sizeof(T) <= 8) {
     if (stride == 2 * sizeof(T)) return f(std::integral_constant<int, 2>{});
     if (stride == 3 * sizeof(T)) return f(std::integral_constant<int, 3>{});
     if (stride == 4 * sizeof(T)) return f(std::integral_constant<int, 4>{});

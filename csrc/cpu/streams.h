@@ -21,14 +21,16 @@ void walk_in_streams(const Tiling& tiling, int64_t begin, int64_t end, int first
   alignas(kCacheLine) char gathered[Inputs][kLongPieceBytes];
   Tile tiles[kCount];
   for (int s = 0; s < kCount; ++s) tiles[s] = tiling.seek(begin + s * each, positions[s]);
-  int64_t length = piece_length(tiling, kernel);
+  const int64_t whole_piece = piece_length(tiling, kernel);
+  int64_t length = whole_piece;
   for (int k = 0; k < Inputs; ++k) {
     const Patch& input = tiles[0].patch[first + k];
     strides[k] = input.across.stride;
     gaps[k] = tiling.gap_after_row(first + k);
     // From this column on, what lies ahead is in the next row.
     turns[k] = gaps[k] == 0 ? INT64_MAX : tiling.row_length() - kStreamAheadBytes / strides[k];
-    if (!input.has_dense_rows()) length = piece_length(tiling, kernel) / kSteppedPieceDivisor;
+    if (!input.has_dense_rows() && whole_piece * strides[k] > kStreamedPieceBytes)
+      length = whole_piece / kSteppedPieceDivisor;
   }
   const int64_t prefetched = kernel.prefetches ? 0 : length;
 

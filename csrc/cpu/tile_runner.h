@@ -15,7 +15,7 @@ class TileRunner {
   TileRunner(const Plan& plan, const RowKernel& kernel, bool streaming, int64_t piece_length)
       : kernel_(kernel),
         streaming_(streaming),
-        gathers_into_output_(!kernel.function && !streaming && !is_broadcast(plan, 1)),
+        skips_buffer_(!streaming && !is_broadcast(plan, 1)),
         inputs_(plan.operand_count - 1),
         piece_length_(piece_length),
         in_(1, plan.operand_count) {}
@@ -23,11 +23,7 @@ class TileRunner {
   void run(Tile& tile) {
     const Patch& out = tile.patch[0];
     Patch& input = tile.patch[1];
-    // A copy in runs needs no buffer unless it is to be streamed, nor does a cheap cast in steps.
-    if (!kernel_.function && !streaming_ && move_runs(input, out)) return;
-    if ((!kernel_.function || kernel_.stepped) && move_stepped(input, out, kernel_.stepped)) return;
-    // Nor does any other copy whose tile is not used again.
-    if (gathers_into_output_ && suits_gather(out)) return gather(input, out);
+    if (kernel_.function ? compute_directly(input, out) : copy_directly(input, out)) return;
     // Or the memory would be read during the gather and written after it, never both at once.
     if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
         input.width > kFewColumns)
@@ -45,12 +41,42 @@ class TileRunner {
   }
 
  private:
+  // These two return whether the tile could do without its buffers.
+
+  bool copy_directly(const Patch& input, const Patch& out) const {
+    if (!streaming_ && move_runs(input, out)) return true;
+    if (!out.has_dense_rows()) return move_stepped(input, out, nullptr);
+    if (!skips_buffer_ || !suits_gather(out)) return false;
+    gather(input, out);
+    return true;
+  }
+
+  bool compute_directly(const Patch& input, const Patch& out) {
+    if (kernel_.stepped && (skips_buffer_ || !out.has_dense_rows()))
+      return move_stepped(input, out, kernel_.stepped);
+    return inputs_ == 1 && !streaming_ && suits_fill(input, out) && fill_rows(input, out);
+  }
+
   // One piece of the output, or a few long rows.
   static bool suits_gather(const Patch& out) {
     static_assert(kLeastDirectLength >= kGatherSpill);
     if (!out.is_aligned() || !out.has_dense_rows()) return false;
     if (out.is_dense()) return out.width * out.bytes >= kGatherSpill;
     return !out.down.offsets && out.height <= kMostDirectRows && out.width >= kLeastDirectLength;
+  }
+
+  static bool suits_fill(const Patch& input, const Patch& out) {
+    return input.across.steps_by(0) && input.width >= kByteBlock && out.has_dense_rows();
+  }
+
+  // Computes one result for each row of an input that repeats along them.
+  bool fill_rows(Patch input, const Patch& out) {
+    input.width = 1;
+    in_.load({{input, input}, /*short_row=*/2});
+    Patch result = result_.blank(out);
+    kernel_(result.data, in_.at(0), out.height);
+    result.across = {0}, result.down = {out.bytes};
+    return move_runs(result, out);
   }
 
   Patch compute(const Patch& out) {
@@ -103,7 +129,10 @@ class TileRunner {
       static_assert(kStreamedPieceBytes / sizeof(double) >= kCacheLine);
       const int64_t skew = length > piece ? uintptr_t(row) % kCacheLine >> shift : 0;
       for (int64_t i = 0, n; i < length; i += n) {
-        n = lesser(i == 0 ? piece - skew : piece, length - i);
+        n = i == 0 ? piece - skew : piece;
+        // A kernel is slow on less than a block, so that joins its neighbour.
+        if (n < kByteBlock) n += piece;
+        if (length - i < n + kByteBlock) n = length - i;
         next_tile.step();
         streamer_.write(row + (i << shift), source(j, i, n), n << shift);
       }
@@ -120,7 +149,8 @@ class TileRunner {
   }
 
   const RowKernel& kernel_;
-  const bool streaming_, gathers_into_output_;
+  const bool streaming_;
+  const bool skips_buffer_;  // False where the input's tile is to be streamed, or used again.
   const int inputs_;
   const int64_t piece_length_;
   InputRows in_;

@@ -78,6 +78,29 @@ def test_copies_too_large_for_the_cache(device, to, of, source):
     check_copy(strictops.copy_, to, torch.float32, of, source, device, lambda x: x)
 
 
+@pytest.mark.parametrize("width", [31, 32, 33, 63, 64, 65, 100, 130])
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(torch.float64, torch.int16), (torch.int64, torch.float64), (torch.uint8, torch.float32)],
+)
+def test_casts_of_short_rows(device, source, target, width):
+    """Rows that change places, that repeat one element, and that have a step."""
+    to = View((9, 70, width), (70 * width, width, 1))
+    for strides in (width, 9 * width, 1), (70, 1, 0), (71 * 7 * width, 7 * width + 1, 7):
+        of = View(to.shape, strides)
+        check_copy(strictops.copy_, to, target, of, source, device, lambda x: x)
+
+
+@pytest.mark.parametrize("length", [33, 65, 100, 1001])
+@pytest.mark.parametrize("first", [1.0, math.nan])
+def test_a_cast_in_place_converts_each_element_once(device, first, length):
+    x = torch.tensor([first, *range(2, length + 1)], device=device)
+    whole = strictops.copy_(x.view(torch.int32), x)
+    assert whole.tolist() == [int(first == 1), *range(2, length + 1)]
+    halves = torch.arange(length, dtype=torch.int16, device=device)
+    assert strictops.copy_(halves.view(torch.float16), halves).tolist() == list(range(length))
+
+
 @settings(max_examples=1500)
 @given(
     st.data(), st.lists(st.integers(1, 5), max_size=4), st.sampled_from([torch.uint8, torch.int32])
