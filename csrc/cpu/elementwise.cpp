@@ -1,5 +1,7 @@
 #include "cpu/elementwise.h"
 
+#include <numeric>
+
 #include "cpu/gather.h"
 #include "cpu/parallel.h"
 #include "cpu/streamer.h"
@@ -25,11 +27,19 @@ bool is_in_place(const Plan& plan) {
   return false;
 }
 
+// How many places a walk in the output's order reads the first input from, each in its order.
+int64_t input_streams(const Plan& plan) {
+  const int64_t* stride = plan.operand[1].stride;
+  const int next = int(std::min_element(stride + 1, stride + plan.ndim) - stride);
+  return std::accumulate(plan.size + 1, plan.size + next, int64_t(1), std::multiplies());
+}
+
 // Where whole rows change places past the cache, scattered writes cost less than scattered reads,
 // since nothing waits for them. But a line that is written in part must be read.
 bool reads_in_order(const Plan& plan) {
   const int64_t row = plan.size[0] * plan.operand[0].bytes;
-  return (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) && !is_broadcast(plan, 1);
+  return (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) && !is_broadcast(plan, 1) &&
+         input_streams(plan) > kMostInputStreams;
 }
 
 // False for an output in very short rows, or in short ones that begin or end within a line.
@@ -46,9 +56,18 @@ bool has_lines_to_stream(const Plan& plan, const RowKernel& kernel) {
   return row >= least || (row > kMostPlainRowBytes && (row | places) % kCacheLine == 0);
 }
 
+// Whether each input has dense rows, and none twice. Packing those is all extra work.
+bool has_plain_rows(const Plan& plan) {
+  for (int i = 1; i < plan.operand_count; ++i) {
+    if (plan.operand[i].stride[0] != plan.operand[i].bytes || is_broadcast(plan, i)) return false;
+  }
+  return true;
+}
+
 // Rows that are shorter than this are packed together for the kernel.
 int64_t short_row_for(const Plan& plan, const RowKernel& kernel) {
   if (kernel.cost > 1) return plan.size[0] % kCacheLine != 0 ? kShortRaggedRow : kShortRow;
+  if (!has_plain_rows(plan)) return kShortRow;
   const int block_bytes = kByteBlock * (plan.operand[0].bytes + plan.operand[1].bytes);
   return lesser(ceil_div(kShortRowBytes, block_bytes) * kByteBlock, kShortRow);
 }
@@ -115,9 +134,12 @@ void run_whole_rows(const Plan& plan, const RowKernel kernel, const Tiling& tili
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
   const bool is_past_cache = outgrows_cache(plan, /*writes=*/true);
   if (!is_past_cache && is_one_row(plan)) return run_one_row(plan, kernel, threads);
-  Tiling tiling(plan, is_past_cache, /*leader=*/is_past_cache && reads_in_order(plan) ? 1 : 0,
-                is_past_cache || is_buffered(plan, kernel));
-  tiling.pack_rows_under(short_row_for(plan, kernel));
+  const int leader = is_past_cache && reads_in_order(plan) ? 1 : 0;
+  Tiling tiling(plan, is_past_cache, leader, is_past_cache || is_buffered(plan, kernel));
+  // Past the cache, rows are short sooner unless they follow each other in the output.
+  const bool is_joined = kernel.function && has_plain_rows(plan) && tiling.has_dense_tiles(0);
+  tiling.pack_rows_under(greater(short_row_for(plan, kernel),
+                                 is_past_cache && !is_joined ? tiling.short_streamed_row() : 0));
   // In place, the line is in the cache already.
   const bool streaming = is_past_cache && !is_in_place(plan) && has_lines_to_stream(plan, kernel);
   // A plain copy that is not streamed gathers straight into its output.

@@ -31,7 +31,9 @@ class TileRunner {
     in_.load(tile);
     const bool dense = in_.as_one_row ? out.is_dense() : out.has_dense_rows();
     const bool is_in_buffer = !kernel_.function && in_.patch[0].data != input.data;
-    if (streaming_ && dense && !is_in_buffer) {
+    if (streaming_ && kernel_.function && joins_rows(tile)) {
+      compute_and_stream_joined(out);
+    } else if (streaming_ && dense && !is_in_buffer) {
       compute_and_stream(tile);
     } else if (kernel_.function && dense && out.is_aligned()) {
       compute(out);
@@ -101,12 +103,38 @@ class TileRunner {
                 [&](int64_t j, int64_t i, int64_t) { return result.row(j) + i * out.bytes; });
   }
 
+  // Rows that the kernel takes one by one, and that follow each other in the output.
+  bool joins_rows(const Tile& tile) const {
+    const Patch& out = tile.patch[0];
+    return in_.rows > 1 && out.is_dense() && tile.patch[1].lines_for_later == 0 &&
+           out.width * greater(out.bytes, tile.patch[1].bytes) < kLongJoinedRowBytes;
+  }
+
+  // Writes the lines that each row completes.
+  void compute_and_stream_joined(const Patch out) {
+    const Patch result = result_.blank(out);
+    int64_t written = 0;
+    for (int64_t j = 0; j < out.height; ++j) {
+      kernel_(result.row(j), prefetched_inputs(j, 0, out.width), out.width);
+      int64_t ready = (j + 1) * result.down.stride;
+      if (j + 1 < out.height) ready -= uintptr_t(out.data + ready) % kCacheLine;
+      if (ready <= written) continue;
+      streamer_.write(out.data + written, result.data + written, ready - written);
+      written = ready;
+    }
+  }
+
+  STRICTOPS_INLINE const void* const* prefetched_inputs(int64_t row, int64_t column, int64_t n) {
+    const void* const* from = in_.at(row, column);
+    for (int k = 0; k < inputs_; ++k)
+      prefetch_ahead(in_.patch[k], static_cast<const char*>(from[k]), n * in_.patch[k].bytes);
+    return from;
+  }
+
   void compute_and_stream(const Tile& tile) {
     const Patch& out = tile.patch[0];
     stream_rows(tile, in_.as_one_row ? out.height : 1, [&](int64_t j, int64_t i, int64_t n) {
-      const void* const* from = in_.at(j, i);
-      for (int k = 0; k < inputs_; ++k)
-        prefetch_ahead(in_.patch[k], static_cast<const char*>(from[k]), n * in_.patch[k].bytes);
+      const void* const* from = prefetched_inputs(j, i, n);
       char* piece = result_.blank(out).data;
       if (kernel_.function) kernel_(piece, from, n);
       return kernel_.function ? piece : static_cast<const char*>(from[0]);
@@ -120,10 +148,11 @@ class TileRunner {
     const Patch out = tile.patch[0];
     const int64_t length = joined * out.width, piece = piece_length_;
     const int shift = __builtin_ctz(out.bytes);
+    const bool has_gaps = !out.is_dense();
     auto next_tile = SpanPrefetcher::for_later(
         tile.patch[1], ceil_div(out.height, joined) * ceil_div(length, piece));
     for (int64_t j = 0; j < out.height; j += joined) {
-      prefetch_ragged_ends(out, j + kRaggedRowsAhead * joined, length << shift);
+      if (has_gaps) prefetch_ragged_ends(out, j + kRaggedRowsAhead * joined, length << shift);
       char* const row = out.row(j);
       // The first piece ends at a cache line, and so does each after it.
       static_assert(kStreamedPieceBytes / sizeof(double) >= kCacheLine);

@@ -103,7 +103,7 @@ Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffere
     extend_down(area, leader, /*is_transposed=*/false);
   }
 
-  first_.short_row = greater(kShortRow, outgrows_cache_ ? kShortStreamedRowBytes / widest_ : 0);
+  first_.short_row = greater<int64_t>(kShortRow, outgrows_cache_ ? short_streamed_row() : 0);
   static_assert(kMostJoinedTiles * kTileBytes <= kTransposedTileBytes);
   for (int d = 0; d < plan.ndim; ++d) count_ *= ceil_div(plan_.size[d], extent_[d]);
   for (int i = 0; i < plan.operand_count; ++i) {
@@ -249,6 +249,11 @@ void Tiling::extend_down(int64_t area, int leader, bool is_transposed) {
     const int64_t enough = std::max<int64_t>(kUnevenRows, kUnevenArea / across_.length);
     take(down_, dim, is_transposed && !even ? std::min(height, enough) : height);
   }
+}
+
+bool Tiling::has_dense_tiles(int operand) const {
+  const Patch& patch = first_.patch[operand];
+  return patch.has_dense_rows() && patch.down.steps_by(across_.length * patch.bytes);
 }
 
 bool Tiling::suits_streams(int first, int end) const {

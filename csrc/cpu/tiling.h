@@ -97,7 +97,7 @@ class Tiling {
       : Tiling(plan, outgrows_cache(plan, /*writes=*/false), 0, true) {}
   Tiling(const Tiling&) = delete;
 
-  void pack_rows_under(int64_t length) { first_.short_row = greater(length, outgrows_cache_ ? kShortStreamedRowBytes / widest_ : int64_t(0)); }
+  void pack_rows_under(int64_t length) { first_.short_row = length; }
 
   // Makes walk() visit tiles that share a broadcast input one after another, if it must be
   // gathered.
@@ -106,6 +106,8 @@ class Tiling {
   // tile has a total of its own. Returns whether it did.
   bool group_by_totals();
 
+  int64_t short_streamed_row() const { return kShortStreamedRowBytes / widest_; }
+  bool has_dense_tiles(int operand) const;
   int64_t count() const { return count_; }
   int64_t tile_width() const { return across_.length; }
   int64_t row_length() const { return plan_.size[0]; }

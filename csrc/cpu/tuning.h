@@ -127,6 +127,13 @@ constexpr int kLongTableLength = 2 << 10, kLongTableElements = 1 << 20, kLongTab
 // in the cache, and need not be joined.
 constexpr int kReusedWithinBytes = 1 << 20;
 
+// Rows that change places are written in order if that reads from at most this many places, which
+// gains up to 2×.
+constexpr int kMostInputStreams = 32;
+// Streamed rows that follow each other gain up to a third from being computed whole, up to this
+// size.
+constexpr int kLongJoinedRowBytes = 2 << 10;
+
 // Output rows that end within a line are written out of order, or streamed by a kernel, only from
 // this length on. Plain stores are up to three times as fast for shorter ones.
 constexpr int kLeastRaggedRowBytes = 1 << 10;
