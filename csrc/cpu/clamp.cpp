@@ -1,5 +1,7 @@
 #include "cpu/clamp.h"
 
+#include <cmath>
+
 #include "element/convert.h"
 
 namespace strictops::cpu {
@@ -20,19 +22,6 @@ int16_t first_key_from(double bound) {
   if (bound == 0) return key_of(kSign);
   const T nearest = convert<T>(bound);
   return key_of(uint16_t(nearest)) + (arithmetic(nearest) < bound);
-}
-
-}  // namespace
-
-KeyClamp::KeyClamp(DType dtype, math::Window window) {
-  const auto set = [&]<class T>(Tag<T>) {
-    first = first_key_from<T>(window.low);
-    last = ~first_key_from<T>(-window.high);
-    infinity = Format<T>::kTop;
-    nan = Format<T>::kNaN;
-    ends[0] = kSign | infinity, ends[1] = infinity;
-  };
-  dtype == DType::kFloat16 ? set(Tag<Float16>{}) : set(Tag<BFloat16>{});
 }
 
 void clamp_row(void* output, const void* const* inputs, int64_t n, const void* state) {
@@ -65,6 +54,66 @@ void clamp_gradient_row(void* output, const void* const* inputs, int64_t n, cons
     const uint16_t product = gradient[i] & ~(outside & kMagnitude);
     out[i] = most >= clamp.infinity ? clamp.nan : product;
   }
+}
+
+float first_float_from(double bound) {
+  const float nearest = float(bound);
+  return nearest < bound ? std::nextafter(nearest, INFINITY) : nearest;
+}
+
+constexpr float kFloatNaN = __builtin_bit_cast(float, Format<float>::kNaN);
+
+void float_clamp_row(void* output, const void* const* inputs, int64_t n, const void* state) {
+  const auto [first, last, ends] = *static_cast<const FloatClamp*>(state);
+  const float below = ends[0], above = ends[1];
+  const float* in = static_cast<const float*>(inputs[0]);
+  float* out = static_cast<float*>(output);
+#pragma GCC ivdep
+  for (int64_t i = 0; i < n; ++i) {
+    const float x = in[i];
+    float y = x < first ? below : kFloatNaN;
+    y = x >= first ? x : y;
+    out[i] = x > last ? above : y;
+  }
+}
+
+void float_clamp_gradient_row(void* output, const void* const* inputs, int64_t n,
+                              const void* state) {
+  const FloatClamp clamp = *static_cast<const FloatClamp*>(state);
+  const float* in = static_cast<const float*>(inputs[0]);
+  const float* gradient = static_cast<const float*>(inputs[1]);
+  float* out = static_cast<float*>(output);
+#pragma GCC ivdep
+  for (int64_t i = 0; i < n; ++i) {
+    const float x = in[i], y = gradient[i] * ((x >= clamp.first) & (x <= clamp.last) ? 1.f : 0.f);
+    out[i] = std::isunordered(x, y) ? kFloatNaN : y;
+  }
+}
+
+}  // namespace
+
+KeyClamp::KeyClamp(DType dtype, math::Window window) {
+  const auto set = [&]<class T>(Tag<T>) {
+    first = first_key_from<T>(window.low);
+    last = ~first_key_from<T>(-window.high);
+    infinity = Format<T>::kTop;
+    nan = Format<T>::kNaN;
+    ends[0] = kSign | infinity, ends[1] = infinity;
+  };
+  dtype == DType::kFloat16 ? set(Tag<Float16>{}) : set(Tag<BFloat16>{});
+}
+
+FloatClamp::FloatClamp(DType, math::Window window)
+    : first(first_float_from(window.low)),
+      last(-first_float_from(-window.high)),
+      ends{-INFINITY, INFINITY} {}
+
+RowKernel clamp_kernel(const KeyClamp& clamp, int order) {
+  return {order == 0 ? clamp_row : clamp_gradient_row, &clamp};
+}
+
+RowKernel clamp_kernel(const FloatClamp& clamp, int order) {
+  return {order == 0 ? float_clamp_row : float_clamp_gradient_row, &clamp};
 }
 
 }  // namespace strictops::cpu

@@ -1,4 +1,4 @@
-// The 16-bit clamps, which take fewer operations than a lookup.
+// Clamps in lanes of the dtype's own width, which take fewer operations than a lookup or float64.
 #pragma once
 
 #include "cpu/elementwise.h"
@@ -6,7 +6,7 @@
 
 namespace strictops::cpu {
 
-// A clamp on the bits, in lanes of their own width. Keys rise with the value, and −0 is below +0.
+// A 16-bit clamp, on the bits. Keys rise with the value, and −0 is below +0.
 struct KeyClamp {
   KeyClamp(DType dtype, math::Window window);
 
@@ -16,8 +16,15 @@ struct KeyClamp {
   uint16_t nan;
 };
 
-// Their state is a KeyClamp.
-void clamp_row(void* out, const void* const* in, int64_t n, const void* clamp);
-void clamp_gradient_row(void* out, const void* const* in, int64_t n, const void* clamp);
+struct FloatClamp {
+  FloatClamp(DType, math::Window window);
+
+  float first, last;  // Of the window.
+  float ends[2];      // As in KeyClamp.
+};
+
+// The value for order 0, and the gradient for order 1. The kernel points to `clamp`.
+RowKernel clamp_kernel(const KeyClamp& clamp, int order);
+RowKernel clamp_kernel(const FloatClamp& clamp, int order);
 
 }  // namespace strictops::cpu

@@ -74,6 +74,10 @@ int64_t short_row_for(const Plan& plan, const RowKernel& kernel) {
 
 // False where tiles go straight from the inputs to the output.
 bool is_buffered(const Plan& plan, const RowKernel& kernel) {
+  const bool fills = plan.operand_count == 2 && plan.operand[1].stride[0] == 0 &&
+                     plan.size[0] >= kByteBlock &&
+                     plan.operand[0].stride[0] == plan.operand[0].bytes;
+  if (fills) return false;
   if (plan.size[0] < (kernel.function ? short_row_for(plan, kernel) : kLeastRun)) return true;
   for (int i = 0; i < plan.operand_count; ++i) {
     const int64_t stride = plan.operand[i].stride[0];

@@ -23,7 +23,8 @@ class TileRunner {
   void run(Tile& tile) {
     const Patch& out = tile.patch[0];
     Patch& input = tile.patch[1];
-    if (kernel_.function ? compute_directly(input, out) : copy_directly(input, out)) return;
+    if (kernel_.function ? cast_directly(input, out) : copy_directly(input, out)) return;
+    if (kernel_.function && inputs_ == 1 && suits_fill(input, out)) return fill_rows(tile);
     // Or the memory would be read during the gather and written after it, never both at once.
     if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
         input.width > kFewColumns)
@@ -53,10 +54,9 @@ class TileRunner {
     return true;
   }
 
-  bool compute_directly(const Patch& input, const Patch& out) {
-    if (kernel_.stepped && (skips_buffer_ || !out.has_dense_rows()))
-      return move_stepped(input, out, kernel_.stepped);
-    return inputs_ == 1 && !streaming_ && suits_fill(input, out) && fill_rows(input, out);
+  bool cast_directly(const Patch& input, const Patch& out) const {
+    return kernel_.stepped && (skips_buffer_ || !out.has_dense_rows()) &&
+           move_stepped(input, out, kernel_.stepped);
   }
 
   // One piece of the output, or a few long rows.
@@ -72,13 +72,17 @@ class TileRunner {
   }
 
   // Computes one result for each row of an input that repeats along them.
-  bool fill_rows(Patch input, const Patch& out) {
-    input.width = 1;
-    in_.load({{input, input}, /*short_row=*/2});
-    Patch result = result_.blank(out);
-    kernel_(result.data, in_.at(0), out.height);
-    result.across = {0}, result.down = {out.bytes};
-    return move_runs(result, out);
+  void fill_rows(const Tile& tile) {
+    const Patch& out = tile.patch[0];
+    Patch column = tile.patch[1];
+    column.width = 1;
+    in_.load({{column, column}, /*short_row=*/2});
+    alignas(kCacheLine) char results[kTransposedTileBytes / kByteBlock];
+    kernel_(results, in_.at(0), out.height);
+    const Patch repeated = {results, out.bytes, out.width, out.height, {0}, {out.bytes}};
+    if (!streaming_ && move_runs(repeated, out)) return;
+    gather(repeated, result_.blank(out));
+    store(result_.blank(out), tile);
   }
 
   Patch compute(const Patch& out) {

@@ -1,6 +1,7 @@
 // Picks the row kernel of a transform, and adapts its loops to any length and to every dtype.
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <memory>
 #include <numeric>
 
@@ -29,26 +30,47 @@ struct Formula {
   RowKernel::Function widen = nullptr, narrow = nullptr;
 };
 
-// float32 and float64. The last, partial block goes through a buffer, and so through the same code.
+// Through a buffer, and so through the same code as a whole block.
+template <class T>
+void short_formula_row(void* out, const void* const* in, int64_t n, const Formula& formula) {
+  T padded[2][kTransformBlock] = {};
+  const void* inputs[] = {padded[0], padded[1]};
+  for (int i = 0; i < formula.inputs; ++i) std::memcpy(padded[i], in[i], n * sizeof(T));
+  formula.loop(padded[0], inputs, kTransformBlock, formula.parameters, false);
+  std::memcpy(out, padded[0], n * sizeof(T));
+}
+
+// float32 and float64. The last block steps back and redoes some elements. It goes first, since the
+// others may overwrite its inputs.
 template <class T>
 void formula_row(void* out, const void* const* in, int64_t n, const void* state) {
   const Formula& formula = *static_cast<const Formula*>(state);
-  const int64_t rest = n % kTransformBlock, whole = n - rest;
-  if (whole > 0) formula.loop(out, in, whole, formula.parameters, false);
-  if (rest == 0) return;
-  T padded[2][kTransformBlock] = {};
-  const void* inputs[] = {padded[0], padded[1]};
-  for (int i = 0; i < formula.inputs; ++i) {
-    std::memcpy(padded[i], static_cast<const T*>(in[i]) + whole, rest * sizeof(T));
-  }
-  formula.loop(padded[0], inputs, kTransformBlock, formula.parameters, false);
-  std::memcpy(static_cast<T*>(out) + whole, padded[0], rest * sizeof(T));
+  const int64_t whole = n - n % kTransformBlock, last = n - kTransformBlock;
+  if (last < 0) return short_formula_row<T>(out, in, n, formula);
+  if (whole == n) return formula.loop(out, in, n, formula.parameters, false);
+  T results[kTransformBlock];
+  const void* ends[2] = {};
+  for (int i = 0; i < formula.inputs; ++i) ends[i] = static_cast<const T*>(in[i]) + last;
+  formula.loop(results, ends, kTransformBlock, formula.parameters, false);
+  formula.loop(out, in, whole, formula.parameters, false);
+  std::memcpy(static_cast<T*>(out) + last, results, sizeof results);
 }
 
 void streamed_formula_row(void* out, const void* const* in, int64_t n, const void* state) {
   static_assert(kCacheLine % kTransformBlock == 0);
   const Formula& formula = *static_cast<const Formula*>(state);
   formula.loop(out, in, n, formula.parameters, /*streams=*/true);
+}
+
+// The result is exact, so it needs no float64 lanes.
+void float_rint_row(void* output, const void* const* inputs, int64_t n, const void*) {
+  const float* in = static_cast<const float*>(inputs[0]);
+  float* out = static_cast<float*>(output);
+#pragma GCC ivdep
+  for (int64_t i = 0; i < n; ++i) {
+    const float y = std::rint(in[i]);
+    out[i] = y == y ? y : bit_cast<float>(Format<float>::kNaN);
+  }
 }
 
 void convert_row(RowKernel::Function convert, void* to, const void* from, int64_t n, int bytes) {
@@ -146,14 +168,19 @@ auto own_slopes(const Formula& formula, BlockLoop unrounded_gradients, const Thr
   return table;
 }
 
-KeyClamp clamp_of(const TransformCall& call, const TransformKernels& kernels,
-                  const Formula& formula) {
+// The slope of rint is that of a clamp with nothing in its window.
+bool is_clamp(const TransformCall& call, const TransformKernels& kernels) {
+  return kernels.window || (call.order == 1 && call.function == int(math::Row::rint));
+}
+
+// `general` is the formula's own row, which gives the results outside the window.
+template <class Clamp>
+Clamp clamp_of(const TransformCall& call, const TransformKernels& kernels,
+               const RowKernel& general) {
   const StrictFpuMode strict;
-  // The slope of rint is that of a clamp with nothing in its window.
-  KeyClamp clamp(call.dtype,
-                 kernels.window ? kernels.window(formula.parameters) : math::Window{1, -1});
+  Clamp clamp(call.dtype, kernels.window ? kernels.window({call.a, call.b}) : math::Window{1, -1});
   const void* ends = clamp.ends;
-  if (call.order == 0) through_float_row(clamp.ends, &ends, 2, &formula);
+  if (call.order == 0) general(clamp.ends, &ends, 2);
   return clamp;
 }
 
@@ -162,10 +189,9 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
                 const Formula& formula, int cost, const Threads& threads) {
   const auto run = [&](const RowKernel& kernel) { run_elementwise(plan, kernel, threads); };
   const bool is_gradient = call.order == 1;
-  if (kernels.window || (is_gradient && call.function == int(math::Row::rint))) {
-    const KeyClamp clamp = clamp_of(call, kernels, formula);
-    return run({is_gradient ? clamp_gradient_row : clamp_row, &clamp});
-  }
+  RowKernel general = {through_float_row, &formula, 2 * cost};
+  if (is_clamp(call, kernels))
+    return run(clamp_kernel(clamp_of<KeyClamp>(call, kernels, general), call.order));
   const RowKernel::Function quick = shortcut_row(call, plan.numel() / threads.size());
   const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements &&
                             !(quick && kShortcutBeatsOwnTable);
@@ -173,7 +199,6 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
   if (repays_table && kernels.unrounded_gradients)
     return run(
         slope_lookup(call.dtype, own_slopes(formula, kernels.unrounded_gradients, threads).get()));
-  RowKernel general = {through_float_row, &formula, 2 * cost};
   if (kernels.table_entry) {
     general = is_gradient ? slope_lookup(call.dtype, *table_for<uint32_t>(call, kernels))
                           : value_lookup(table_for<uint16_t>(call, kernels)->entries);
@@ -196,8 +221,12 @@ void transform(const Plan& plan, const TransformCall& call, const Threads& threa
   const auto run = [&](const RowKernel& kernel) { run_elementwise(plan, kernel, threads); };
   const int cost = kernels.is_piecewise ? kPiecewiseCost : kFormulaCost;
   if (call.order < 2 && size_of(call.dtype) > 2) {
-    return run({wide ? formula_row<double> : formula_row<float>, &formula, cost,
-                /*prefetches=*/true, streamed_formula_row});
+    const RowKernel general = {wide ? formula_row<double> : formula_row<float>, &formula, cost,
+                               /*prefetches=*/true, streamed_formula_row};
+    if (!wide && is_clamp(call, kernels))
+      return run(clamp_kernel(clamp_of<FloatClamp>(call, kernels, general), call.order));
+    if (!wide && call.function == int(math::Row::rint)) return run({float_rint_row});
+    return run(general);
   }
   const DType staged = wide ? DType::kFloat64 : DType::kFloat32;
   formula.bytes = size_of(call.dtype);
