@@ -88,11 +88,12 @@ class TileRunner {
   Patch compute(const Patch& out) {
     const int64_t rest = in_.length % kByteBlock, last = in_.length - kByteBlock;
     const auto is_output = [&](const Patch& input) { return input.data == out.data; };
-    const bool redoes = out.bytes == 1 && rest >= kLeastRedoneRest && last > 0 &&
-                        std::none_of(in_.patch, in_.patch + inputs_, is_output);
+    const bool is_in_place = std::any_of(in_.patch, in_.patch + inputs_, is_output);
+    const bool redoes = out.bytes == 1 && rest >= kLeastRedoneRest && last > 0 && !is_in_place;
     const int64_t length = redoes ? in_.length - rest : in_.length;
     for (int64_t j = 0; j < in_.rows; ++j) {
-      kernel_(out.row(j), in_.at(j), length);
+      // Prefetching gains up to two thirds in place, and nothing otherwise.
+      kernel_(out.row(j), is_in_place ? prefetched_inputs(j, 0, length) : in_.at(j), length);
       if (redoes) kernel_(out.row(j) + last, in_.at(j, last), kByteBlock);
     }
     return out;
