@@ -68,3 +68,23 @@ def test_the_scaling_report_has_a_line_for_the_chosen_row():
         "busiest of 1",
         "float32 transform: exp, float32",
     )
+
+
+def survey(*arguments, first="pass"):
+    program = f"import strictops; from tools.survey import main; {first}; main()"
+    command = [sys.executable, "-c", program, *arguments]
+    root = Path(__file__).parents[1]
+    return subprocess.run(command, capture_output=True, text=True, check=False, cwd=root)
+
+
+def test_the_survey_sums_up_each_kind():
+    done = survey("--cases", "2")
+    assert done.returncode == 0, done.stderr
+    summary = done.stdout.split("\n\n")[0].splitlines()[2:]
+    assert [line.split("|")[2].strip() for line in summary] == ["2"] * 6
+
+
+def test_the_survey_stops_at_a_wrong_result():
+    done = survey("--kinds", "casts of short rows", first="strictops.copy_ = lambda dst, src: dst")
+    assert done.returncode == 1
+    assert "wrong result: casts of short rows" in done.stderr

@@ -22,7 +22,7 @@ _SAMPLE = [
 ]
 
 
-def _copy(setup: Setup, dst: Tensor, src: Tensor) -> Work:
+def copy_work(setup: Setup, dst: Tensor, src: Tensor) -> Work:
     def array(module: Any, x: Any, out: Any) -> None:
         module.copyto(out, x, casting="unsafe")
 
@@ -44,7 +44,7 @@ def _cast(
     draw: Callable[..., Tensor] = normal,
 ) -> Work:
     count = count or setup.count(source, target)
-    return _copy(setup, blank(count, target, setup.device), draw(count, source, setup.device))
+    return copy_work(setup, blank(count, target, setup.device), draw(count, source, setup.device))
 
 
 def _cast_to_new(setup: Setup) -> Work:
@@ -69,12 +69,12 @@ def _viewed(
     kept = view(torch.empty(1, *inner, device="meta")).numel()
     rows = math.ceil(setup.count(source, target) / kept)
     src = view(normal((rows, *inner), source, setup.device))
-    return _copy(setup, blank(src.shape, target, setup.device), src)
+    return copy_work(setup, blank(src.shape, target, setup.device), src)
 
 
 def _into_columns(width: int, columns: int, dtype: torch.dtype, setup: Setup) -> Work:
     src = normal((setup.count(dtype, dtype) // width, width), dtype, setup.device)
-    return _copy(setup, blank((len(src), columns), dtype, setup.device)[:, -width:], src)
+    return copy_work(setup, blank((len(src), columns), dtype, setup.device)[:, -width:], src)
 
 
 def _permuted(*order: int) -> Callable[[Tensor], Tensor]:
@@ -90,6 +90,8 @@ def rows() -> Iterator[Row]:
     for count in (16, 4096):
         yield Row("small", f"{name}, {count}", partial(_cast, *common, count=count), count == 16)
     yield Row("special values", name, partial(_cast, *common, draw=awkward))
+    to_integers = partial(_cast, torch.float32, torch.int16, draw=awkward)
+    yield Row("special values", "float32 to int16", to_integers)
     yield Row("new output", name, _cast_to_new, True)
 
     layouts = [
@@ -114,5 +116,8 @@ def rows() -> Iterator[Row]:
     for (width, columns), dtype in product([(1, 2), (1, 3), (33, 40), (999, 3001)], dtypes):
         name = f"into {width} of {columns} columns, {name_of(dtype)}"
         yield Row("strided", name, partial(_into_columns, width, columns, dtype))
+    for source, target in product((torch.bfloat16, torch.float32), repeat=2):
+        make = partial(_viewed, (12, 1024, 64), _permuted(0, 2, 1, 3), source, target)
+        yield Row("strided", f"bhsd to bshd, {name_of(source)} to {name_of(target)}", make)
     images = partial(_viewed, (224, 224, 3), _permuted(0, 3, 1, 2), torch.uint8, torch.bfloat16)
     yield Row("images", "uint8 NHWC to bfloat16 NCHW", images, True)

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,11 +14,12 @@ import strictops
 from ..data import blank, name_of, normal
 from ..row import Row, Setup, Work, bytes_of
 
+DTYPES = (torch.uint8, torch.bfloat16, torch.float32, torch.float64)
 _SIZES = (2, 3, 4, 5, 7, 8, 16, 17, 31, 64, 100, 129, 257, 1000)
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     """Of a tensor whose dimension -1 grows to fill the working set."""
 
     sizes: tuple[int, ...]
@@ -41,12 +42,12 @@ class _Layout:
         return storage[self.offset :: self.step].view(stored).expand(shape).permute(self.order)
 
 
-def _draw(generator: random.Random) -> _Layout:
+def draw_layout(generator: random.Random) -> Layout:
     rank = generator.randint(2, 6)
     while math.prod(sizes := generator.choices(_SIZES, k=rank - 1)) > 1 << 20:
         pass
     sizes.insert(generator.randrange(rank), -1)
-    return _Layout(
+    return Layout(
         sizes=tuple(sizes),
         order=tuple(generator.sample(range(rank), rank)),
         step=generator.choice((1, 1, 1, 2, 3)),
@@ -55,7 +56,7 @@ def _draw(generator: random.Random) -> _Layout:
     )
 
 
-def _copy(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+def _copy(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
     src = layout.tensor(setup.count(dtype, dtype), dtype, setup.device)
     dst = blank(src.shape, dtype, setup.device)
     return Work(
@@ -66,7 +67,7 @@ def _copy(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
     )
 
 
-def _compare(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+def _compare(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
     y = layout.tensor(setup.count(dtype, dtype, torch.bool), dtype, setup.device)
     x, out = normal(y.shape, dtype, setup.device), blank(y.shape, torch.bool, setup.device)
     return Work(
@@ -77,7 +78,7 @@ def _compare(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
     )
 
 
-def _cast_into(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+def _cast_into(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
     dst = layout.tensor(setup.count(torch.float32, dtype), dtype, setup.device)
     src = normal(dst.shape, torch.float32, setup.device, into_domain=torch.abs)
     return Work(
@@ -88,7 +89,7 @@ def _cast_into(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
     )
 
 
-def _count(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+def _count(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
     x = layout.tensor(setup.count(dtype), dtype, setup.device)
     dim = x.shape.index(max(x.shape))
     ours = partial(strictops.count_if, x, "gt", 1, dim=dim)
@@ -100,7 +101,7 @@ def _count(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
     )
 
 
-def _pack(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
+def _pack(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
     x = layout.tensor(setup.count(dtype), dtype, setup.device)
     weights = 1 << torch.arange(8, dtype=torch.uint8, device=setup.device)
 
@@ -120,19 +121,20 @@ def _pack(layout: _Layout, dtype: torch.dtype, setup: Setup) -> Work:
     )
 
 
-_WORKS = [
+_Make = Callable[[Layout, torch.dtype, Setup], Work]
+WORKS: list[tuple[str, _Make]] = [
     *[("copy", _copy), ("copy", _copy), ("x < y", _compare)] * 15,
     *[("cast into", _cast_into), ("count_if", _count), ("pack_if", _pack)] * 8,
 ]
 
 
+def draw_row(generator: random.Random, verb: str, make: _Make) -> Row:
+    layout, dtype = draw_layout(generator), generator.choice(DTYPES)
+    if make is _cast_into:
+        layout = replace(layout, broadcast=None)
+    return Row("random layout", f"{verb}, {name_of(dtype)}, {layout}", partial(make, layout, dtype))
+
+
 def rows() -> Iterator[Row]:
     generator = random.Random(0)
-    for verb, make in _WORKS:
-        layout = _draw(generator)
-        dtype = generator.choice((torch.uint8, torch.bfloat16, torch.float32, torch.float64))
-        if make is _cast_into:
-            layout = replace(layout, broadcast=None)
-        yield Row(
-            "random layout", f"{verb}, {name_of(dtype)}, {layout}", partial(make, layout, dtype)
-        )
+    return (draw_row(generator, *work) for work in WORKS)
