@@ -24,7 +24,7 @@ class TileRunner {
     const Patch& out = tile.patch[0];
     Patch& input = tile.patch[1];
     if (kernel_.function ? cast_directly(input, out) : copy_directly(input, out)) return;
-    if (kernel_.function && inputs_ == 1 && suits_fill(input, out)) return fill_rows(tile);
+    if (kernel_.function && inputs_ == 1 && suits_fill(input, out)) return fill(tile);
     // Or the memory would be read during the gather and written after it, never both at once.
     if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
         input.width > kFewColumns)
@@ -44,6 +44,9 @@ class TileRunner {
   }
 
  private:
+  // The tallest tile that fill() takes has this many bytes in a column.
+  static constexpr int kMostFillBytes = kTransposedTileBytes / kByteBlock;
+
   // These two return whether the tile could do without its buffers.
 
   bool copy_directly(const Patch& input, const Patch& out) const {
@@ -67,19 +70,27 @@ class TileRunner {
     return !out.down.offsets && out.height <= kMostDirectRows && out.width >= kLeastDirectLength;
   }
 
+  // Whether the only input repeats an element along each row, or one row down the tile.
   static bool suits_fill(const Patch& input, const Patch& out) {
-    return input.across.steps_by(0) && input.width >= kByteBlock && out.has_dense_rows();
+    if (!out.has_dense_rows()) return false;
+    if (input.across.steps_by(0)) return out.width >= kByteBlock;
+    // Widening a row again is as quick as copying its results.
+    const int64_t row = out.width * out.bytes;
+    return input.bytes >= out.bytes && out.height > 1 && input.down.steps_by(0) &&
+           row >= kCacheLine && row <= kMostFillBytes;
   }
 
-  // Computes one result for each row of an input that repeats along them.
-  void fill_rows(const Tile& tile) {
+  // Computes each result once.
+  void fill(const Tile& tile) {
     const Patch& out = tile.patch[0];
-    Patch column = tile.patch[1];
-    column.width = 1;
-    in_.load({{column, column}, /*short_row=*/2});
-    alignas(kCacheLine) char results[kTransposedTileBytes / kByteBlock];
-    kernel_(results, in_.at(0), out.height);
-    const Patch repeated = {results, out.bytes, out.width, out.height, {0}, {out.bytes}};
+    Patch distinct = tile.patch[1];
+    const bool is_column = distinct.across.steps_by(0);
+    (is_column ? distinct.width : distinct.height) = 1;
+    in_.load({{distinct, distinct}, /*short_row=*/INT64_MAX});
+    alignas(kCacheLine) char results[kMostFillBytes];
+    kernel_(results, in_.at(0), in_.length);
+    Patch repeated = {results, out.bytes, out.width, out.height, {0}, {0}};
+    (is_column ? repeated.down : repeated.across).stride = out.bytes;
     if (!streaming_ && move_runs(repeated, out)) return;
     gather(repeated, result_.blank(out));
     store(result_.blank(out), tile);
