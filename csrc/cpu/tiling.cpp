@@ -40,6 +40,18 @@ int regrouped_operand(const Plan& plan, bool is_past_cache) {
   return -1;
 }
 
+// The transposed operand that tiles are shaped for, or -1.
+int most_scattered(const Plan& plan) {
+  int chosen = transposed_operand(plan);
+  for (int i = chosen + 1; chosen >= 0 && i < plan.operand_count; ++i) {
+    const int64_t stride = plan.operand[chosen].stride[0];
+    if (stride < kYieldingColumnBytes && plan.operand[i].stride[0] > stride &&
+        densest_dim(plan, i) > 0)
+      chosen = i;
+  }
+  return chosen;
+}
+
 // The densest run of a transposed operand: `depth` elements, `step` bytes apart. The output crosses
 // into it at `dim`.
 struct Column {
@@ -85,7 +97,7 @@ Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffere
   std::fill_n(extent_, plan.ndim, 1);
 
   const int64_t small_area = kTileBytes / widest_, large_area = kTransposedTileBytes / widest_;
-  const int transposed = transposed_operand(plan);
+  const int transposed = most_scattered(plan);
   if (transposed >= 0 && !repeats_rows(plan, transposed, small_area)) {
     shape_transposed(transposed);
   } else {

@@ -83,6 +83,24 @@ def test_long_rows_with_gaps(values):
     assert torch.equal(actual, expected)
 
 
+@pytest.mark.parametrize("dtype", [torch.int16, torch.float64])
+@pytest.mark.parametrize(("heads", "width"), [(3, 64), (12, 75), (40, 96), (5, 201), (2, 700)])
+def test_a_cast_that_merges_heads(values, heads, width, dtype):
+    kept = COUNT // (heads * width) * heads * width
+    src = values[0, :kept].view(heads, -1, width).transpose(0, 1)
+    storage = torch.ones(kept + 2, dtype=dtype)
+    assert torch.equal(strictops.copy_(storage[1:-1].view(src.shape), src), src.to(dtype))
+    assert storage[[0, -1]].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("width", [32, 45, 500])
+def test_a_cast_of_a_broadcast(values, width):
+    rows = 2 * COUNT // width
+    for src in values[0, :rows, None].expand(-1, width), values[0, :width].expand(rows, -1):
+        dst = torch.ones(src.shape, dtype=torch.int32)
+        assert torch.equal(strictops.copy_(dst, src), src.int())
+
+
 def test_elements_of_16_bytes(values):
     src = values[0, : COUNT - 1].view(torch.complex128)
     assert torch.equal(strictops.convert(src).view(torch.float32), values[0, : COUNT - 1])

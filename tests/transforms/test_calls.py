@@ -71,6 +71,14 @@ def test_the_length_moves_no_bit(name, dtype, device):
         assert torch.equal(forward_and_backward(part), whole[:, part]), length
 
 
+@each_name
+@each_dtype
+def test_a_broadcast_input_gives_the_bits_of_its_copy(name, dtype, device):
+    values = torch.cat([torch.randn(68) * 2, torch.tensor([-0.0, math.nan])]).to(device, dtype)
+    for x in values[:, None].expand(70, 45), values.expand(9, 70):
+        assert torch.equal(bits(ordinary(name)(x)), bits(ordinary(name)(x.contiguous())))
+
+
 def test_gelu_takes_torchs_approximate(device):
     x = torch.linspace(-4, 4, 33, device=device)
     assert torch.equal(strictops.gelu(x, approximate="tanh"), strictops.gelu_tanh(x))
