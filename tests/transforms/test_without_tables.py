@@ -1,4 +1,4 @@
-"""The 16-bit transforms that the CPU computes without a table, against torch in float64."""
+"""The transforms that the CPU computes in their dtype's own lanes, against torch in float64."""
 
 import math
 from fractions import Fraction
@@ -53,6 +53,24 @@ bounds = near_values | st.floats(allow_nan=False)
 def test_set_range(dtype, device, a, b):
     low, high = min(a, b), max(a, b)
     check_window(lambda x: strictops.set_range(x, low, high), low, high, dtype, device)
+
+
+@settings(max_examples=50)
+@given(a=bounds, b=bounds)
+@example(a=0.0, b=1e60)
+@example(a=-0.1, b=-0.0)
+@example(a=1e-60, b=0.1)
+def test_float32_set_range_next_to_its_bounds(device, a, b):
+    low, high = min(a, b), max(a, b)
+    nearest = torch.tensor([low, high, *SPECIAL], dtype=torch.float64).float().view(torch.int32)
+    x = (nearest[:, None] + torch.arange(-2, 3, dtype=torch.int32)).flatten().view(torch.float32)
+    wide, leaf = x.double(), x.to(device, copy=True).requires_grad_()
+    result = strictops.set_range(leaf, low, high)
+    clamped = wide.masked_fill(wide < low, low).masked_fill(wide > high, high)
+    assert_same(x, result, doubles(clamped.float()))
+    (gradient,) = torch.autograd.grad(result, leaf, torch.full_like(result, -3.0))
+    slope = ((wide >= low) & (wide <= high)).double().masked_fill(wide.isnan(), math.nan)
+    assert_same(x, gradient, doubles(-3 * slope))
 
 
 @each_16_bit
