@@ -281,7 +281,8 @@ STRICTOPS_INLINE int64_t run_blocks(int64_t i, int64_t n, bool is_in_place, cons
 
 // Covers 0..n with block(first) where that returns true, and with otherwise(first, length).
 template <class Block, class Otherwise>
-STRICTOPS_INLINE void try_blocks(int64_t n, bool is_in_place, const Block& block, const Otherwise& otherwise) {
+STRICTOPS_INLINE void try_blocks(int64_t n, bool is_in_place, const Block& block,
+                                 const Otherwise& otherwise) {
   const auto blocks = [&](int64_t i) __attribute__((always_inline)) {
     return run_blocks(i, n, is_in_place, block);
   };
