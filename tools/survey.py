@@ -11,13 +11,12 @@ from tabulate import tabulate
 from torch import Tensor
 from tqdm import tqdm
 
-import strictops
 from strictops.bench import heap
 from strictops.bench.data import blank, name_of, normal
 from strictops.bench.measure import measure
 from strictops.bench.row import Row, Setup, Work
 from strictops.bench.rows.copies import copy_work
-from strictops.bench.rows.random_layouts import DTYPES, WORKS, draw_layout, draw_row
+from strictops.bench.rows.random_layouts import DTYPES, WORKS, compare_work, draw_layout, draw_row
 
 MEGABYTES = (4, 8, 16, 24, 32, 48, 64, 96)
 CAST_DTYPES = (*DTYPES, torch.float16, torch.int32, torch.int64)
@@ -95,13 +94,7 @@ def two_permutations(generator: random.Random) -> Case:
         y = layout.tensor(setup.count(dtype, dtype, torch.bool), dtype, setup.device)
         stored = normal(y.numel() * step, dtype, setup.device)[::step]
         x = stored.view(y.permute(order).shape).movedim(tuple(range(y.ndim)), tuple(order))
-        out = blank(y.shape, torch.bool, setup.device)
-        return Work(
-            ours=lambda: strictops.lt(x, y, out=out),
-            peers=setup.spellings(torch.lt, [x, y], out),
-            check=lambda: torch.equal(out, x < y),
-            moved_bytes=0,
-        )
+        return compare_work(setup, x, y)
 
     return f"{name_of(dtype)}, {layout}, against {''.join(map(str, order))} step {step}", make
 

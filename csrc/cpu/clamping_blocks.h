@@ -58,9 +58,7 @@ STRICTOPS_INLINE Longs truncate_wide(Doubles x) {
 // Clamped to int32.
 template <class From>
 STRICTOPS_INLINE Ints load_clamped(const From* from) {
-  const Floats a = load<Floats>(from), b = load<Floats>(from + kLanes / 2);
-  const Ints low = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0x88));
-  const Ints high = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0xdd));
+  const auto [low, high] = load_words(from);
   if constexpr (std::is_signed_v<From>)
     return order_pairs(Whole(high == low >> 31 ? low : (high >> 31) ^ INT32_MAX));
   return order_pairs(Whole(lesser(Words(low | (high != 0)), Words{} + INT32_MAX)));

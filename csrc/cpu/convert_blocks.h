@@ -25,6 +25,18 @@ STRICTOPS_INLINE Ints widen(const T* from) {
   }
 }
 
+// The two words of each 64-bit integer, in the order that order_pairs() mends.
+struct LowAndHigh {
+  Ints low, high;
+};
+
+template <class From>
+STRICTOPS_INLINE LowAndHigh load_words(const From* from) {
+  const Floats a = load<Floats>(from), b = load<Floats>(from + kLanes / 2);
+  return {Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0x88)),
+          Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0xdd))};
+}
+
 // The loads and `truncate` set a sign bit in `lost` for a value that they cannot carry.
 
 template <class From>
@@ -37,9 +49,7 @@ STRICTOPS_INLINE Ints load_integers(const From* from, Ints& lost) {
     if constexpr (std::is_unsigned_v<From>) lost |= load<Ints>(from);
     return load<Ints>(from);
   } else {
-    const Floats a = load<Floats>(from), b = load<Floats>(from + kLanes / 2);
-    const Ints low = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0x88));
-    const Ints high = Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0xdd));
+    const auto [low, high] = load_words(from);
     lost |= std::is_signed_v<From> ? high != low >> 31 : (high != 0) | low;
     return order_pairs(Whole(low));
   }

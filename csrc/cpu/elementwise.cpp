@@ -29,8 +29,7 @@ bool is_in_place(const Plan& plan) {
 
 // How many places a walk in the output's order reads the first input from, each in its order.
 int64_t input_streams(const Plan& plan) {
-  const int64_t* stride = plan.operand[1].stride;
-  const int next = int(std::min_element(stride + 1, stride + plan.ndim) - stride);
+  const int next = next_in_memory(plan, 1, 1);
   return std::accumulate(plan.size + 1, plan.size + next, int64_t(1), std::multiplies());
 }
 

@@ -8,13 +8,6 @@ namespace strictops::cpu {
 
 namespace {
 
-// Of the dimensions from `first` on, the one along which an operand moves least, but moves.
-int next_in_memory(const Plan& plan, int operand, int first) {
-  const int64_t* stride = plan.operand[operand].stride;
-  const auto moves_less = [](int64_t a, int64_t b) { return uint64_t(a - 1) < uint64_t(b - 1); };
-  return int(std::min_element(stride + first, stride + plan.ndim, moves_less) - stride);
-}
-
 // An operand whose short rows share cache lines with rows that are far away in operand 0, or -1.
 // That is a transpose too, of larger elements.
 int regrouped_operand(const Plan& plan, bool is_past_cache) {

@@ -21,6 +21,13 @@ inline bool is_broadcast(const Plan& plan, int operand) {
   return std::count(stride, stride + plan.ndim, 0) > 0;
 }
 
+// Of the dimensions from `first` on, the one along which an operand moves least, but moves.
+inline int next_in_memory(const Plan& plan, int operand, int first) {
+  const int64_t* stride = plan.operand[operand].stride;
+  const auto moves_less = [](int64_t a, int64_t b) { return uint64_t(a - 1) < uint64_t(b - 1); };
+  return int(std::min_element(stride + first, stride + plan.ndim, moves_less) - stride);
+}
+
 // The cache that an operand takes up. A step adds its gaps, and a broadcast adds nothing.
 inline double room_of(const Plan& plan, int operand) {
   double elements = 1;

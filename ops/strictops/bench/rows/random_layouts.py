@@ -67,15 +67,19 @@ def _copy(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
     )
 
 
-def _compare(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
-    y = layout.tensor(setup.count(dtype, dtype, torch.bool), dtype, setup.device)
-    x, out = normal(y.shape, dtype, setup.device), blank(y.shape, torch.bool, setup.device)
+def compare_work(setup: Setup, x: Tensor, y: Tensor) -> Work:
+    out = blank(y.shape, torch.bool, setup.device)
     return Work(
         ours=lambda: strictops.lt(x, y, out=out),
         peers=setup.spellings(torch.lt, [x, y], out),
         check=lambda: torch.equal(out, x < y),
         moved_bytes=bytes_of(x, out) + y.untyped_storage().nbytes(),
     )
+
+
+def _compare(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
+    y = layout.tensor(setup.count(dtype, dtype, torch.bool), dtype, setup.device)
+    return compare_work(setup, normal(y.shape, dtype, setup.device), y)
 
 
 def _cast_into(layout: Layout, dtype: torch.dtype, setup: Setup) -> Work:
