@@ -44,6 +44,16 @@ STRICTOPS_INLINE Half truncate_clamped(Doubles x) {
   return lowered ^ STRICTOPS_HALF(set1_epi32)(INT32_MIN);
 }
 
+template <class To, class From>
+STRICTOPS_INLINE Ints load_truncated(const From* from) {
+  if constexpr (std::is_same_v<From, double>) {
+    return join(truncate_clamped<To>(load<Doubles>(from)),
+                truncate_clamped<To>(load<Doubles>(from + kLanes / 2)));
+  } else {
+    return truncate_clamped<To>(load_floats(from));
+  }
+}
+
 // To 64 bits, as a multiple of 2^32 and a rest. Adding kShift leaves each in a double's low bits.
 template <class To>
 STRICTOPS_INLINE Longs truncate_wide(Doubles x) {
@@ -79,11 +89,8 @@ STRICTOPS_INLINE void clamp_block(To* to, const From* from) {
       const Floats x = load_floats(from);
       store(to + k * kLanes, truncate_wide<To>(low_doubles(x)));
       store(to + k * kLanes + kLanes / 2, truncate_wide<To>(high_doubles(x)));
-    } else if constexpr (kIsDouble) {
-      lanes[k] = join(truncate_clamped<To>(load<Doubles>(from)),
-                      truncate_clamped<To>(load<Doubles>(from + kLanes / 2)));
     } else {
-      lanes[k] = truncate_clamped<To>(load_floats(from));
+      lanes[k] = load_truncated<To>(from);
     }
   }
   if constexpr (sizeof(To) == 4) store_integers(reinterpret_cast<int32_t*>(to), lanes);

@@ -2,6 +2,7 @@
 #include "cpu/clamping_blocks.h"
 #include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
+#include "cpu/lane_group.h"
 #include "cpu/one_by_one.h"
 #include "cpu/tuning.h"
 
@@ -80,7 +81,7 @@ struct ConvertOne {
       const auto x = arithmetic(from);
       if (std::abs(x) < 0x1p63f) [[likely]]
         return convert<To>(int64_t(x));
-    } else if constexpr (kIsFloating<To> && std::is_same_v<From, int64_t>) {
+    } else if constexpr (std::is_floating_point_v<To> && std::is_same_v<From, int64_t>) {
       return To(from);
     }
     return convert<To>(from);
@@ -97,6 +98,10 @@ RowKernel::Stepped stepped_converter(const Conversion& conversion) {
       constexpr bool kUnpacks = kIsPacked<From> && !kIsBool<To>;
       constexpr bool kClamps =
           kIsInteger<To> && kIsFloating<From> && sizeof(To) + sizeof(From) <= 8;
+#ifdef __AVX2__
+      if constexpr (simd::kHasLaneGroup<To, From>)
+        return one_by_one<From, ConvertOne<To, From>, simd::LaneGroup<To, From>>;
+#endif
       if constexpr (!std::is_same_v<To, From> && !kRounds && !kUnpacks && !kClamps)
         return one_by_one<From, ConvertOne<To, From>>;
       return nullptr;

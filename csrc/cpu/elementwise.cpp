@@ -71,12 +71,22 @@ int64_t short_row_for(const Plan& plan, const RowKernel& kernel) {
   return lesser(ceil_div(kShortRowBytes, block_bytes) * kByteBlock, kShortRow);
 }
 
+// An operand's two innermost dimensions, which tell how its tiles will be moved.
+Patch corner_of(const Plan& plan, int i) {
+  const Operand& operand = plan.operand[i];
+  Patch corner = {operand.data, operand.bytes, plan.size[0], 1, {operand.stride[0]}, {0}};
+  if (plan.ndim > 1) corner.height = plan.size[1], corner.down.stride = operand.stride[1];
+  return corner;
+}
+
 // False where tiles go straight from the inputs to the output.
 bool is_buffered(const Plan& plan, const RowKernel& kernel) {
-  const bool fills = plan.operand_count == 2 && plan.operand[1].stride[0] == 0 &&
-                     plan.size[0] >= kByteBlock &&
-                     plan.operand[0].stride[0] == plan.operand[0].bytes;
-  if (fills) return false;
+  if (plan.operand_count == 2) {
+    const Patch out = corner_of(plan, 0), input = corner_of(plan, 1);
+    const bool can_pass = !kernel.function || kernel.stepped;
+    if (suits_column_fill(input, out) || (can_pass && suits_one_pass(input, out, kernel.function)))
+      return false;
+  }
   if (plan.size[0] < (kernel.function ? short_row_for(plan, kernel) : kLeastRun)) return true;
   for (int i = 0; i < plan.operand_count; ++i) {
     const int64_t stride = plan.operand[i].stride[0];

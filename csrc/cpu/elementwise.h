@@ -19,7 +19,7 @@ struct RowKernel {
   // The same with stream(), for a multiple of kCacheLine elements that starts a line of `out`. A
   // kernel that is slower than the memory then loses no time passing its results through a buffer.
   Function streaming = nullptr;
-  // The same in one pass over patches with a step, for a kernel of one or two instructions.
+  // The same in one pass over patches with a step, for a kernel of a few instructions.
   using Stepped = void (*)(Patch from, Patch to);
   Stepped stepped = nullptr;
 

@@ -1,9 +1,7 @@
 #include "cpu/scatter.h"
 
 #include <array>
-#include <functional>
 
-#include "cpu/one_by_one.h"
 #include "cpu/prefetch.h"
 #include "cpu/runs.h"
 #include "cpu/steps.h"
@@ -82,10 +80,6 @@ STRICTOPS_INLINE void scatter_run(const char* from, int64_t n, char* to, int64_t
   move(from, to, n);
 }
 
-int64_t ahead_in_run(const Patch& patch, int64_t run) {
-  return run * patch.across.stride >= kLongRunBytes ? kScatterAheadBytes : patch.ahead;
-}
-
 // For each run of columns with an even step.
 template <class T, int Step>
 STRICTOPS_NOINLINE void scatter_runs(const Patch from, const Patch to) {
@@ -111,52 +105,12 @@ STRICTOPS_NOINLINE void scatter_one_by_one(const Patch from, const Patch to) {
   }
 }
 
-bool has_even_rows(const Patch& patch) {
-  return !patch.across.offsets && patch.across.stride > 0 && patch.width >= kColumnGroup &&
-         (patch.height == 1 || patch.down.stride > patch.across.stride);
-}
-
-// Whether a gather, a kernel and a scatter beat one pass by moving several elements at once.
-bool suits_vectors(const Patch& from, const Patch& to) {
-  const bool has_far_step = from.across.stride > 4 * from.bytes;
-  if (to.has_dense_rows()) {
-    // A narrowing cast must clamp or round, and past the cache a gather prefetches better.
-    if (from.has_dense_rows() || to.bytes < from.bytes || from.ahead != 0) return true;
-    return !has_far_step && (from.bytes < 8 || kIsAvx512);
-  }
-  // Past the cache, a wide input leaves time to convert its elements one by one.
-  const int widest = to.ahead == 0 ? to.bytes : greater(from.bytes, to.bytes);
-  if (from.has_dense_rows()) return kIsAvx512 || widest < 8 || to.width < kLeastSteppedRun;
-  const auto is_close = [](const Patch& p) {
-    return p.bytes < 8 && p.across.stride <= 4 * p.bytes;
-  };
-  return kIsAvx512 && is_close(from) && is_close(to);
-}
-
 }  // namespace
-
-bool move_stepped(const Patch& from, const Patch& to, RowKernel::Stepped cast) {
-  if (!has_even_rows(to) || !has_even_rows(from)) return false;
-  if (suits_vectors(from, to)) return false;
-  Patch source = from, target = to;
-  source.ahead = ahead_in_run(from, from.width);
-  if (to.ahead != 0) target.ahead = ahead_in_run(to, to.width);
-  if (cast) {
-    cast(source, target);
-  } else {
-    visit_element(to.bytes, [&]<class T>(Tag<T>) { one_by_one<T, std::identity>(source, target); });
-  }
-  return true;
-}
 
 void scatter(const Patch& from_rows, const Patch& to) {
   if (move_runs(from_rows, to)) return;
   Patch from = from_rows, into = to;
-  // Rows that go on with the same step are one run.
-  if (from.is_dense() && !to.across.offsets && to.down.steps_by(to.width * to.across.stride)) {
-    from.width = into.width = to.width * to.height;
-    from.height = into.height = 1;
-  }
+  join_rows(from, into);
   visit_element(to.bytes, [&]<class T>(Tag<T>) {
     if (into.across.even_for(into.width) < kLeastScatteredRun)
       return scatter_one_by_one<T>(from, into);

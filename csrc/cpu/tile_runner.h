@@ -3,12 +3,18 @@
 
 #include "cpu/elementwise.h"
 #include "cpu/gather.h"
+#include "cpu/one_pass.h"
 #include "cpu/runs.h"
 #include "cpu/scatter.h"
 #include "cpu/span_prefetcher.h"
 #include "cpu/streamer.h"
 
 namespace strictops::cpu {
+
+// Whether the only input repeats an element along rows that are long enough to be filled.
+inline bool suits_column_fill(const Patch& input, const Patch& out) {
+  return out.has_dense_rows() && input.across.steps_by(0) && out.width >= kByteBlock;
+}
 
 class TileRunner {
  public:
@@ -30,6 +36,10 @@ class TileRunner {
         input.width > kFewColumns)
       input.lines_for_later = out.width * out.height * out.bytes / kCacheLine;
     in_.load(tile);
+    // A gathered input still saves the buffer for its results.
+    if (kernel_.stepped && !out.has_dense_rows() && in_.patch[0].data != input.data &&
+        move_in_one_pass(in_.patch[0], out, kernel_.stepped))
+      return;
     const bool dense = in_.as_one_row ? out.is_dense() : out.has_dense_rows();
     const bool is_in_buffer = !kernel_.function && in_.patch[0].data != input.data;
     if (streaming_ && kernel_.function && joins_rows(tile)) {
@@ -51,7 +61,7 @@ class TileRunner {
 
   bool copy_directly(const Patch& input, const Patch& out) const {
     if (!streaming_ && move_runs(input, out)) return true;
-    if (!out.has_dense_rows()) return move_stepped(input, out, nullptr);
+    if (!out.has_dense_rows()) return move_in_one_pass(input, out, nullptr);
     if (!skips_buffer_ || !suits_gather(out)) return false;
     gather(input, out);
     return true;
@@ -59,7 +69,7 @@ class TileRunner {
 
   bool cast_directly(const Patch& input, const Patch& out) const {
     return kernel_.stepped && (skips_buffer_ || !out.has_dense_rows()) &&
-           move_stepped(input, out, kernel_.stepped);
+           move_in_one_pass(input, out, kernel_.stepped);
   }
 
   // One piece of the output, or a few long rows.
@@ -72,8 +82,7 @@ class TileRunner {
 
   // Whether the only input repeats an element along each row, or one row down the tile.
   static bool suits_fill(const Patch& input, const Patch& out) {
-    if (!out.has_dense_rows()) return false;
-    if (input.across.steps_by(0)) return out.width >= kByteBlock;
+    if (input.across.steps_by(0) || !out.has_dense_rows()) return suits_column_fill(input, out);
     // Widening a row again is as quick as copying its results.
     const int64_t row = out.width * out.bytes;
     return input.bytes >= out.bytes && out.height > 1 && input.down.steps_by(0) &&

@@ -121,10 +121,12 @@ Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffere
     tile_bytes_ += across_.length * down_.length * patch.bytes;
   }
   const int64_t reached = bytes_reached(plan);
+  const bool has_step = plan.operand[0].stride[0] > plan.operand[0].bytes;
+  const int64_t usual = has_step ? kPrefetchingSteppedBytes : kPrefetchingBytes;
   for (int i = 0; i < plan.operand_count; ++i) {
     Patch& patch = first_.patch[i];
     const bool is_transposed = transposed >= 0 && patch.across.stride > patch.bytes;
-    const int64_t least = is_transposed ? kPrefetchingTransposedBytes : kPrefetchingBytes;
+    const int64_t least = is_transposed && kIsAvx512 ? kPrefetchingTransposedBytes : usual;
     prefetches_[i] = (outgrows_cache_ || reached >= least) && plan.span(i) >= kLeastPrefetchedSpan;
     if (prefetches_[i]) patch.spans = find_spans(i);
   }

@@ -169,6 +169,10 @@ constexpr int kSteppedVector = 16;
 #endif
 // A shorter run of an output with a step does not repay the setting up of its loop.
 constexpr int kLeastScatteredRun = kIsAvx512 ? 8 : 16;
+// An output with at least this stride takes so long to write that a transposed input is best read
+// in the same pass, which gains up to a half. But not if its columns have at least the second
+// length.
+constexpr int kLeastOnePassStride = 16, kLeastGatheredColumn = 4;
 // Other gathers read this many columns side by side: their pointers fit in registers.
 constexpr int kColumnGroup = 8;
 
@@ -203,7 +207,9 @@ constexpr double kOutputWeight = kIsAvx512 ? 0.9 : 0.4;
 // Tiles prefetch once their operands reach over this much memory. With a third of it, that loses.
 constexpr int64_t kPrefetchingBytes = 24 << 20;
 // On Zen 5, a transposed operand gains from it sooner. While L3 holds that, it loses a tenth.
-constexpr int64_t kPrefetchingTransposedBytes = kIsAvx512 ? 12 << 20 : kPrefetchingBytes;
+constexpr int64_t kPrefetchingTransposedBytes = 12 << 20;
+// On Zen 3, an output with a step loses a sixth from it until L3 is full.
+constexpr int64_t kPrefetchingSteppedBytes = kIsAvx512 ? kPrefetchingBytes : 30 << 20;
 // A broadcast operand that is smaller than this stays in the cache, and only loses from it.
 constexpr int64_t kLeastPrefetchedSpan = 1 << 20;
 
@@ -234,6 +240,8 @@ constexpr int kStreamAheadBytes = kIsAvx512 ? 4 << 10 : 1 << 10;
 constexpr int kKernelAheadBytes = kIsAvx512 ? 2 << 10 : 1 << 10;
 // The same for the lines of an output with a step, which gains a tenth to a half on Zen 5.
 constexpr int kScatterAheadBytes = 4 << 10;
+// One pass over a step asks for about this much at a time. Bursts of 1 KiB lose a twentieth.
+constexpr int kOnePassStretchBytes = 256;
 
 // A kernel this costly leaves the memory idle, and is a tenth faster on whole tiles than in pieces.
 constexpr int kComputeBoundCost = kSecondOrderCost;

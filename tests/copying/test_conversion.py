@@ -51,19 +51,45 @@ def test_every_option_gives_the_exact_value(device, source, target):
         assert wrong[:5] == [], (overflow, rounding)
 
 
+CARRIERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+def with_step(x, step):
+    return x.repeat_interleave(step, -1)[..., ::step]
+
+
+def stored_as(x, order):
+    return x.permute(order).contiguous().movedim((0, 1, 2, 3), order)
+
+
+# How an n×2×5×5 input is laid out, the output's step, and the gap after each 25 of its elements.
+# With a gap, a row ends in elements that are converted singly, whatever the size of a vector.
+STEPPED = {
+    "dense to a step": (lambda x: x, 2, 0),
+    "dense to short rows": (lambda x: x, 2, 1),
+    "a step to a step": (lambda x: with_step(x, 2), 3, 0),
+    "far steps": (lambda x: with_step(x, 5), 5, 1),
+    "a step to dense": (lambda x: with_step(x, 5), 1, 1),
+    "interleaved": (lambda x: stored_as(x, (0, 2, 3, 1)), 16, 1),
+    "transposed": (lambda x: stored_as(x, (1, 2, 3, 0)), 2, 0),
+    "uneven rows": (lambda x: stored_as(x, (0, 3, 2, 1)), 16, 1),
+}
+
+
 @sources
 @pairs
-def test_columns_get_the_exact_value_and_keep_their_neighbours(device, source, target):
+def test_steps_get_the_exact_value_and_keep_their_neighbours(device, source, target):
     bits = conversion_inputs(source)
+    bits = bits + bits[: -len(bits) % 50]
     expected = [exact.convert_bits(b, source, target, None, None) for b in bits]
-    for source_step, target_step in [(1, 2), (2, 3), (5, 5)]:
-        x = exact.from_bits([b for b in bits for _ in range(source_step)], source, device)
-        table = exact.from_bits([1] * (len(bits) * target_step), target, device)
-        strictops.copy_(table[1::target_step], x[::source_step])
-        actual = exact.bits_of(table)
-        assert actual[1::target_step] == expected
-        del actual[1::target_step]
-        assert set(actual) == {1}
+    x = exact.from_bits(bits, source, device).view(CARRIERS[source.itemsize]).view(-1, 2, 5, 5)
+    results = exact.from_bits(expected, target, device).view(CARRIERS[target.itemsize])
+    for name, (arrange, step, gap) in STEPPED.items():
+        actual = results.new_ones(len(x), 2, 25 + gap, step)
+        wanted = actual.clone()
+        wanted[:, :, :25, -1] = results.view(-1, 2, 25)
+        strictops.copy_(actual[:, :, :25, -1].view_as(x).view(target), arrange(x).view(source))
+        assert torch.equal(actual, wanted), name
 
 
 @sources

@@ -1,0 +1,187 @@
+// The default conversions for one_by_one(). Elements go into the lanes of one register and come out
+// of them singly, so that clamping, rounding and the test for NaN are paid for once.
+#pragma once
+
+#ifdef __AVX2__
+
+#include <utility>
+
+#include "cpu/clamping_blocks.h"
+#include "cpu/cursors.h"
+
+namespace strictops::cpu::simd {
+
+// Not where a scalar takes one instruction, or 32-bit lanes cannot carry the values.
+template <class To, class From>
+constexpr bool kHasLaneGroup = [] {
+  if (std::is_same_v<To, From>) return false;
+  if (kIsBool<To>) return true;
+  if (kIsInteger<To> && kIsFloating<From>) return sizeof(To) <= 4;
+  if (kIsInteger<To>)
+    return (kIsBool<From> || !holds<To, From>()) && sizeof(To) + sizeof(From) < 16;
+  if (sizeof(To) == 1) return false;
+  // An integer past 2^24 rounds in a lane, which must be the only time, unless it then overflows.
+  return kIsFloating<From> || sizeof(From) <= 2 || std::is_same_v<To, Float16> ||
+         (std::is_same_v<From, int32_t> && std::is_same_v<To, float>);
+}();
+
+template <class To, class From>
+struct LaneGroup {
+  static constexpr int kCount = kLanes;
+  static constexpr bool kHasVectors = true;
+
+  template <class Source, class Target>
+  static STRICTOPS_INLINE void move(Source& source, Target& target) {
+    From room[kLanes];
+    const From* const from = read(source, room);
+    if constexpr (kIsBool<To>) {
+      write(target, (significant_bits(from) != 0) & 1);
+    } else if constexpr (kIsInteger<To> && sizeof(To) == 8) {
+      const Ints x = clamped(from);
+      write<kLanes / 2>(target, STRICTOPS_WHOLE(cvtepi32_epi64)(low_half(x)));
+      write<kLanes / 2>(target, STRICTOPS_WHOLE(cvtepi32_epi64)(high_half(x)));
+    } else if constexpr (kIsInteger<To>) {
+      write(target, clamped(from));
+    } else if constexpr (std::is_same_v<To, BFloat16>) {
+      write(target, narrow<To>(floats(from)));
+    } else if constexpr (std::is_same_v<To, Float16>) {
+      write(target, STRICTOPS_WHOLE(cvtps_ph)(floats(from), _MM_FROUND_TO_NEAREST_INT));
+    } else if constexpr (std::is_same_v<To, float>) {
+      write(target, floats(from));
+    } else {
+      const Floats x = floats(from);
+      write<kLanes / 2>(target, low_doubles(x));
+      write<kLanes / 2>(target, high_doubles(x));
+    }
+  }
+
+ private:
+  using Packed = std::conditional_t<kIsInteger<To>, To, BitsOf<To>>;
+  static constexpr int kPerRead = sizeof(From) == 8 ? kLanes / 2 : kLanes;
+  // GCC loads a float straight into its lane, and an integer by way of another register.
+  using Lane = std::conditional_t<sizeof(From) == 8, double,
+                                  std::conditional_t<sizeof(From) == 4, float, BitsOf<From>>>;
+  typedef Lane Lanes __attribute__((vector_size(kPerRead * sizeof(From))));
+  typedef Lane SmallLanes __attribute__((vector_size(16)));
+
+  static STRICTOPS_INLINE const From* read(DenseCursor& source, From*) {
+    const char* const first = source.at(0);
+    source.skip(kLanes);
+    return reinterpret_cast<const From*>(first);
+  }
+
+  // In vectors, since loading one would have to wait for the stores of its elements.
+  template <class Source>
+  static STRICTOPS_INLINE const From* read(Source& source, From* room) {
+    STRICTOPS_UNROLL
+    for (int first = 0; first < kLanes; first += sizeof(From) < 4 ? 8 : kPerRead) {
+      if constexpr (sizeof(From) < 4) {
+        read_eight(source, room + first);
+      } else {
+        read_vector(source, room + first, std::make_integer_sequence<int, kPerRead>());
+      }
+    }
+    return room;
+  }
+
+  template <class Source, int... K>
+  static STRICTOPS_INLINE void read_vector(Source& source, From* room,
+                                           std::integer_sequence<int, K...>) {
+    store(room, Lanes{load<Lane>(source.at(K))...});
+  }
+
+  template <class Source>
+  static STRICTOPS_INLINE void read_eight(Source& source, From* room) {
+    SmallLanes lanes = {};
+    STRICTOPS_UNROLL
+    for (int k = 0; k < 8; ++k) {
+      asm("" : "+x"(lanes));  // Keeps to one insertion each, where GCC would build and merge pairs.
+      lanes[k] = load<Lane>(source.at(k));
+    }
+    std::memcpy(room, &lanes, 8 * sizeof(From));
+  }
+
+  // Zero only for a zero, of either sign.
+  static STRICTOPS_INLINE Ints significant_bits(const From* from) {
+    constexpr int kKept =
+        kIsFloating<From> ? INT32_MAX >> (32 - 8 * lesser<int>(sizeof(From), 4)) : -1;
+    if constexpr (sizeof(From) < 4) {
+      return widen(from) & kKept;
+    } else if constexpr (sizeof(From) == 4) {
+      return load<Ints>(from) & kKept;
+    } else {
+      const auto [low, high] = load_words(from);
+      return order_pairs(Whole(low | (high & kKept)));
+    }
+  }
+
+  // Clamped to int32, but for a float or 64 bits on their way to uint32.
+  static STRICTOPS_INLINE Ints integers(const From* from) {
+    if constexpr (kIsFloating<From>) {
+      return load_truncated<To>(from);
+    } else if constexpr (sizeof(From) == 8 && std::is_same_v<To, uint32_t>) {
+      const auto [low, high] = load_words(from);
+      const Ints is_negative = std::is_signed_v<From> ? high >> 31 : Ints{};
+      return order_pairs(Whole((low | (high != 0)) & ~is_negative));
+    } else if constexpr (sizeof(From) == 8) {
+      return load_clamped(from);
+    } else if constexpr (std::is_same_v<From, uint32_t>) {
+      return Ints(lesser(load<Words>(from), Words{} + INT32_MAX));
+    } else {
+      Ints never_lost;
+      return load_integers(from, never_lost);
+    }
+  }
+
+  static STRICTOPS_INLINE Ints clamped(const From* from) {
+    using Range = IntegerRange<To>;
+    const Ints x = integers(from);
+    if constexpr (sizeof(To) < 4)
+      return lesser(greater(x, Ints{} + int(Range::kMin)), Ints{} + int(Range::kMax));
+    const bool may_be_negative = kIsInteger<From> && sizeof(From) < 8 && std::is_signed_v<From>;
+    return std::is_unsigned_v<To> && may_be_negative ? greater(x, Ints{}) : x;
+  }
+
+  static STRICTOPS_INLINE Floats floats(const From* from) {
+    if constexpr (!kIsFloating<From>) {
+      return __builtin_convertvector(integers(from), Floats);
+    } else if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
+      return with_one_nan(to_floats(load<Doubles>(from), load<Doubles>(from + kLanes / 2)));
+    } else {
+      return with_one_nan(load_floats(from));
+    }
+  }
+
+  template <int Count = kLanes, class Results>
+  static STRICTOPS_INLINE void write(DenseCursor& target, Results results) {
+    if constexpr (sizeof(Results) == Count * sizeof(To)) {
+      store(target.at(0), results);
+    } else {
+      const Ints x = results;
+      To packed[kBlock];
+      store_integers(reinterpret_cast<Packed*>(packed), {x, x, x, x});
+      std::memcpy(target.at(0), packed, Count * sizeof(To));
+    }
+    target.skip(Count);
+  }
+
+  // The low bytes of each lane. A store can pick them from the first 16 bytes of a register only.
+  template <int Count = kLanes, class Results>
+  static STRICTOPS_INLINE void write(EvenCursor& target, Results results) {
+    using Bits = BitsOf<To>;
+    typedef Bits Part __attribute__((vector_size(16)));
+    constexpr int kLaneBytes = sizeof(Results) / Count, kPerPart = 16 / kLaneBytes;
+    STRICTOPS_UNROLL
+    for (int first = 0; first < Count; first += kPerPart) {
+      Part part = load<Part>(reinterpret_cast<char*>(&results) + first * kLaneBytes);
+      asm("" : "+x"(part));
+      STRICTOPS_UNROLL
+      for (int k = 0; k < kPerPart; ++k)
+        store(target.at(first + k), Bits(part[k * kLaneBytes / sizeof(To)]));
+    }
+  }
+};
+
+}  // namespace strictops::cpu::simd
+
+#endif
