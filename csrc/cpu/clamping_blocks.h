@@ -104,15 +104,16 @@ constexpr bool kHasClampingBlock =
     (kIsFloating<From> ? sizeof(To) < 8 || !kIsAvx512 : sizeof(From) == 8 && holds<int32_t, To>());
 
 template <class To, class From, RowKernel::Function Portable>
-void clamping_row(void* out, const void* const* in, int64_t n, const void*) {
+void clamping_row(void* out, const void* const* in, int64_t n, const void* next) {
   To* to = static_cast<To*>(out);
   const From* from = static_cast<const From*>(in[0]);
+  const int64_t ahead = distance_to(next, from);
   const auto quick = [&](int64_t i) __attribute__((always_inline)) {
-    return convert_and_prefetch(to + i, from + i);
+    return convert_and_prefetch(to + i, from + i, ahead);
   };
   const auto clamping = [&](int64_t i) __attribute__((always_inline)) {
     clamp_block(to + i, from + i);
-    prefetch_stream<kBlock>(from + i);
+    prefetch_stream<kBlock>(from + i, ahead);
     return true;
   };
   const bool is_in_place = out == in[0];

@@ -299,19 +299,25 @@ STRICTOPS_INLINE void try_blocks(int64_t n, bool is_in_place, const Block& block
   back_off(n, kBlock, kBlock, blocks, otherwise);
 }
 
+// See RowKernel::takes_next.
+STRICTOPS_INLINE int64_t distance_to(const void* next, const void* from) {
+  return next ? intptr_t(next) - intptr_t(from) : kKernelAheadBytes;
+}
+
 template <class To, class From>
-STRICTOPS_INLINE bool convert_and_prefetch(To* to, const From* from) {
+STRICTOPS_INLINE bool convert_and_prefetch(To* to, const From* from, int64_t ahead) {
   if (!convert_block(to, from)) return false;
-  if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from);
+  if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from, ahead);
   return true;
 }
 
 template <class To, class From, RowKernel::Function Portable>
-void convert_row(void* out, const void* const* in, int64_t n, const void*) {
+void convert_row(void* out, const void* const* in, int64_t n, const void* next) {
   To* to = static_cast<To*>(out);
   const From* from = static_cast<const From*>(in[0]);
+  const int64_t ahead = distance_to(next, from);
   const auto block = [&](int64_t i) __attribute__((always_inline)) {
-    return convert_and_prefetch(to + i, from + i);
+    return convert_and_prefetch(to + i, from + i, ahead);
   };
   try_blocks(n, out == in[0], block, [&](int64_t i, int64_t length) {
     const void* rest = from + i;

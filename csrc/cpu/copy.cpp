@@ -120,8 +120,11 @@ RowKernel::Function converter(const Conversion& conversion) {
 }
 
 void copy(const Plan& plan, const Conversion& conversion, const Threads& threads) {
-  run_elementwise(
-      plan, {.function = converter(conversion), .stepped = stepped_converter(conversion)}, threads);
+  run_elementwise(plan,
+                  {.function = converter(conversion),
+                   .stepped = stepped_converter(conversion),
+                   .takes_next = true},
+                  threads);
 }
 
 }  // namespace strictops::cpu

@@ -1,7 +1,6 @@
 #include "cpu/elementwise.h"
 
-#include <numeric>
-
+#include "cpu/choices.h"
 #include "cpu/gather.h"
 #include "cpu/parallel.h"
 #include "cpu/streamer.h"
@@ -23,74 +22,6 @@ bool is_one_row(const Plan& plan) {
 bool is_in_place(const Plan& plan) {
   for (int i = 1; i < plan.operand_count; ++i) {
     if (plan.operand[i].data == plan.operand[0].data) return true;
-  }
-  return false;
-}
-
-// How many places a walk in the output's order reads the first input from, each in its order.
-int64_t input_streams(const Plan& plan) {
-  const int next = next_in_memory(plan, 1, 1);
-  return std::accumulate(plan.size + 1, plan.size + next, int64_t(1), std::multiplies());
-}
-
-// Where whole rows change places past the cache, scattered writes cost less than scattered reads,
-// since nothing waits for them. But a line that is written in part must be read.
-bool reads_in_order(const Plan& plan) {
-  const int64_t row = plan.size[0] * plan.operand[0].bytes;
-  return (row % kCacheLine == 0 || row >= kLeastRaggedRowBytes) && !is_broadcast(plan, 1) &&
-         input_streams(plan) > kMostInputStreams;
-}
-
-// False for an output in very short rows, or in short ones that begin or end within a line.
-bool has_lines_to_stream(const Plan& plan, const RowKernel& kernel) {
-  const Operand& out = plan.operand[0];
-  int64_t row = out.bytes, places = uintptr_t(out.data);
-  for (int d = 0; d < plan.ndim; ++d) {
-    if (out.stride[d] == row)
-      row *= plan.size[d];
-    else
-      places |= out.stride[d];
-  }
-  const int64_t least = kernel.function ? kLeastRaggedRowBytes : kShortStreamedRowBytes;
-  return row >= least || (row > kMostPlainRowBytes && (row | places) % kCacheLine == 0);
-}
-
-// Whether each input has dense rows, and none twice. Packing those is all extra work.
-bool has_plain_rows(const Plan& plan) {
-  for (int i = 1; i < plan.operand_count; ++i) {
-    if (plan.operand[i].stride[0] != plan.operand[i].bytes || is_broadcast(plan, i)) return false;
-  }
-  return true;
-}
-
-// Rows that are shorter than this are packed together for the kernel.
-int64_t short_row_for(const Plan& plan, const RowKernel& kernel) {
-  if (kernel.cost > 1) return plan.size[0] % kCacheLine != 0 ? kShortRaggedRow : kShortRow;
-  if (!has_plain_rows(plan)) return kShortRow;
-  const int block_bytes = kByteBlock * (plan.operand[0].bytes + plan.operand[1].bytes);
-  return lesser(ceil_div(kShortRowBytes, block_bytes) * kByteBlock, kShortRow);
-}
-
-// An operand's two innermost dimensions, which tell how its tiles will be moved.
-Patch corner_of(const Plan& plan, int i) {
-  const Operand& operand = plan.operand[i];
-  Patch corner = {operand.data, operand.bytes, plan.size[0], 1, {operand.stride[0]}, {0}};
-  if (plan.ndim > 1) corner.height = plan.size[1], corner.down.stride = operand.stride[1];
-  return corner;
-}
-
-// False where tiles go straight from the inputs to the output.
-bool is_buffered(const Plan& plan, const RowKernel& kernel) {
-  if (plan.operand_count == 2) {
-    const Patch out = corner_of(plan, 0), input = corner_of(plan, 1);
-    const bool can_pass = !kernel.function || kernel.stepped;
-    if (suits_column_fill(input, out) || (can_pass && suits_one_pass(input, out, kernel.function)))
-      return false;
-  }
-  if (plan.size[0] < (kernel.function ? short_row_for(plan, kernel) : kLeastRun)) return true;
-  for (int i = 0; i < plan.operand_count; ++i) {
-    const int64_t stride = plan.operand[i].stride[0];
-    if (stride != plan.operand[i].bytes && (stride != 0 || kernel.function)) return true;
   }
   return false;
 }
@@ -147,12 +78,9 @@ void run_whole_rows(const Plan& plan, const RowKernel kernel, const Tiling& tili
 void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& threads) {
   const bool is_past_cache = outgrows_cache(plan, /*writes=*/true);
   if (!is_past_cache && is_one_row(plan)) return run_one_row(plan, kernel, threads);
-  const int leader = is_past_cache && reads_in_order(plan) ? 1 : 0;
-  Tiling tiling(plan, is_past_cache, leader, is_past_cache || is_buffered(plan, kernel));
-  // Past the cache, rows are short sooner unless they follow each other in the output.
-  const bool is_joined = kernel.function && has_plain_rows(plan) && tiling.has_dense_tiles(0);
-  tiling.pack_rows_under(greater(short_row_for(plan, kernel),
-                                 is_past_cache && !is_joined ? tiling.short_streamed_row() : 0));
+  Tiling tiling(plan, is_past_cache, leader_of(plan, is_past_cache),
+                is_past_cache || is_buffered(plan, kernel));
+  tiling.pack_rows_under(short_row_of(plan, kernel, tiling, is_past_cache));
   // In place, the line is in the cache already.
   const bool streaming = is_past_cache && !is_in_place(plan) && has_lines_to_stream(plan, kernel);
   // A plain copy that is not streamed gathers straight into its output.
@@ -160,11 +88,13 @@ void run_elementwise(const Plan& plan, const RowKernel& kernel, const Threads& t
       (streaming || kernel.function) && tiling.suits_streams(1, plan.operand_count);
   if (!is_long) tiling.group_repeats(threads.size());
   const bool is_slow = kernel.streaming || kernel.cost >= kComputeBoundCost;
+  RowKernel tile_kernel = kernel;
+  tile_kernel.takes_next &= !resumes_rows_soon(plan);
   parallel_for(threads, tiling.count(), tiling.grain(kernel.cost), [&](int64_t begin, int64_t end) {
     if (is_long)
       return (is_slow ? run_whole_rows : run_in_streams)(plan, kernel, tiling, begin, end,
                                                          streaming);
-    TileRunner runner(plan, kernel, streaming, piece_length(tiling, kernel));
+    TileRunner runner(plan, tile_kernel, streaming, piece_length(tiling, kernel));
     tiling.walk(begin, end, [&](Tile& tile) { runner.run(tile); });
   });
 }

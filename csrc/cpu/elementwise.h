@@ -22,9 +22,15 @@ struct RowKernel {
   // The same in one pass over patches with a step, for a kernel of a few instructions.
   using Stepped = void (*)(Patch from, Patch to);
   Stepped stepped = nullptr;
+  // Whether its state may be a row to prefetch as it goes. It would otherwise ask for what follows
+  // its own, which is wasted if the rows are short and far apart.
+  bool takes_next = false;
 
   void operator()(void* out, const void* const* in, int64_t n) const {
     function(out, in, n, state);
+  }
+  void operator()(void* out, const void* const* in, int64_t n, const void* next) const {
+    function(out, in, n, takes_next ? next : state);
   }
 };
 

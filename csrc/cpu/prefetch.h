@@ -24,10 +24,10 @@ STRICTOPS_INLINE void prefetch(const char* from, int64_t bytes) {
 
 // For a loop that reads `Count` elements a step.
 template <int Count, class T>
-STRICTOPS_INLINE void prefetch_stream(const T* from) {
+STRICTOPS_INLINE void prefetch_stream(const T* from, int64_t ahead = kKernelAheadBytes) {
   STRICTOPS_UNROLL
   for (int at = 0; at < Count * int(sizeof(T)); at += kCacheLine)
-    prefetch_line(reinterpret_cast<const char*>(from) + kKernelAheadBytes + at);
+    prefetch_line(reinterpret_cast<const char*>(from) + ahead + at);
 }
 
 }  // namespace strictops::cpu

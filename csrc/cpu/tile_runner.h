@@ -1,6 +1,7 @@
 // One thread's work on tile after tile of an elementwise op, for any layout.
 #pragma once
 
+#include "cpu/choices.h"
 #include "cpu/elementwise.h"
 #include "cpu/gather.h"
 #include "cpu/one_pass.h"
@@ -10,11 +11,6 @@
 #include "cpu/streamer.h"
 
 namespace strictops::cpu {
-
-// Whether the only input repeats an element along rows that are long enough to be filled.
-inline bool suits_column_fill(const Patch& input, const Patch& out) {
-  return out.has_dense_rows() && input.across.steps_by(0) && out.width >= kByteBlock;
-}
 
 class TileRunner {
  public:
@@ -111,12 +107,21 @@ class TileRunner {
     const bool is_in_place = std::any_of(in_.patch, in_.patch + inputs_, is_output);
     const bool redoes = out.bytes == 1 && rest >= kLeastRedoneRest && last > 0 && !is_in_place;
     const int64_t length = redoes ? in_.length - rest : in_.length;
+    const int64_t lead = rows_ahead();
     for (int64_t j = 0; j < in_.rows; ++j) {
+      const char* const next = lead > 0 ? in_.patch[0].row_or_next(j + lead) : nullptr;
       // Prefetching gains up to two thirds in place, and nothing otherwise.
-      kernel_(out.row(j), is_in_place ? prefetched_inputs(j, 0, length) : in_.at(j), length);
-      if (redoes) kernel_(out.row(j) + last, in_.at(j, last), kByteBlock);
+      kernel_(out.row(j), is_in_place ? prefetched_inputs(j, 0, length) : in_.at(j), length, next);
+      if (redoes) kernel_(out.row(j) + last, in_.at(j, last), kByteBlock, next);
     }
     return out;
+  }
+
+  // How far on the row is that the kernel should prefetch, or 0 to leave that to it.
+  int64_t rows_ahead() const {
+    const int64_t bytes = in_.length * in_.patch[0].bytes;
+    if (!kernel_.takes_next || in_.patch[0].is_dense() || bytes > kLongRunBytes) return 0;
+    return lesser(ceil_div<int64_t>(kKernelAheadBytes, bytes), in_.rows);
   }
 
   void store(const Patch& result, const Tile& tile) {
@@ -140,7 +145,8 @@ class TileRunner {
     const Patch result = result_.blank(out);
     int64_t written = 0;
     for (int64_t j = 0; j < out.height; ++j) {
-      kernel_(result.row(j), prefetched_inputs(j, 0, out.width), out.width);
+      const void* const* from = prefetched_inputs(j, 0, out.width);
+      kernel_(result.row(j), from, out.width, /*next=*/from[0]);  // Nothing more to ask for.
       int64_t ready = (j + 1) * result.down.stride;
       if (j + 1 < out.height) ready -= uintptr_t(out.data + ready) % kCacheLine;
       if (ready <= written) continue;
@@ -161,7 +167,7 @@ class TileRunner {
     stream_rows(tile, in_.as_one_row ? out.height : 1, [&](int64_t j, int64_t i, int64_t n) {
       const void* const* from = prefetched_inputs(j, i, n);
       char* piece = result_.blank(out).data;
-      if (kernel_.function) kernel_(piece, from, n);
+      if (kernel_.function) kernel_(piece, from, n, /*next=*/from[0]);
       return kernel_.function ? piece : static_cast<const char*>(from[0]);
     });
   }
@@ -196,7 +202,7 @@ class TileRunner {
   // A line that is written in part must be read first, and every store after it waits for that.
   static void prefetch_ragged_ends(const Patch& out, int64_t j, int64_t bytes) {
     if (j >= 2 * out.height) return;
-    const char* row = j < out.height ? out.row(j) : out.row(j - out.height) + out.ahead;
+    const char* row = out.row_or_next(j);
     for (const char* end : {row, row + bytes}) {
       if (uintptr_t(end) % kCacheLine != 0) prefetch_line(end);
     }

@@ -25,7 +25,8 @@ int regrouped_operand(const Plan& plan, bool is_past_cache) {
     const bool fits_tile = between / row_bytes * plan.size[next] <= kMaxTableLength / 2;
     const int64_t run_bytes = fits_tile ? plan.size[next] * stride[next] : 0;
     const bool stays_cached =
-        greater(row_bytes, run_bytes) >= kCacheLine && between < kReusedWithinBytes;
+        std::max({row_bytes, plan.size[0] * plan.operand[i].bytes, run_bytes}) >= kCacheLine &&
+        between < kReusedWithinBytes;
     if (is_short && !whole_lines && !stays_cached && stride[1] != 0 && next > 1 &&
         stride[next] < kRegroupedBytes)
       return i;

@@ -77,6 +77,8 @@ struct Patch {
   const char* end = nullptr;    // Of the whole operand.
 
   char* row(int64_t j) const { return data + down[j]; }
+  // For prefetching: rows from `height` to twice that are those of the patch that is `ahead`.
+  const char* row_or_next(int64_t j) const { return j < height ? row(j) : row(j - height) + ahead; }
   bool has_dense_rows() const { return across.steps_by(bytes); }
   bool is_dense() const {
     return has_dense_rows() && (height == 1 || down.steps_by(width * bytes));

@@ -134,6 +134,9 @@ constexpr int kReusedWithinBytes = 1 << 20;
 // Rows that change places are written in order if that reads from at most this many places, which
 // gains up to 2×.
 constexpr int kMostInputStreams = 32;
+// They are read in order if that writes to at most this many places, or more in proportion as the
+// input is wider. That gains a tenth on average, and up to 2×.
+constexpr int kMostOutputStreams = 16;
 // Streamed rows that follow each other gain up to a third from being computed whole, up to this
 // size.
 constexpr int kLongJoinedRowBytes = 2 << 10;
@@ -236,7 +239,7 @@ constexpr int kRaggedRowsAhead = 8;
 
 // How far a stream prefetches. It must name every line: every other one halves the speed.
 constexpr int kStreamAheadBytes = kIsAvx512 ? 4 << 10 : 1 << 10;
-// The same for a kernel, which does not know where its row ends, and wastes this much there.
+// The same for a kernel. Unless it is told of the next row, it wastes this much at the end of one.
 constexpr int kKernelAheadBytes = kIsAvx512 ? 2 << 10 : 1 << 10;
 // The same for the lines of an output with a step, which gains a tenth to a half on Zen 5.
 constexpr int kScatterAheadBytes = 4 << 10;

@@ -1,0 +1,30 @@
+// How an elementwise op goes through its layout. None of it bears on a result.
+#pragma once
+
+#include "cpu/elementwise.h"
+#include "cpu/tiling.h"
+
+namespace strictops::cpu {
+
+// The operand whose order in memory the tiles follow.
+int leader_of(const Plan& plan, bool is_past_cache);
+
+// False where tiles go straight from the inputs to the output.
+bool is_buffered(const Plan& plan, const RowKernel& kernel);
+
+// Rows that are shorter than this are packed together for the kernel.
+int64_t short_row_of(const Plan& plan, const RowKernel& kernel, const Tiling& tiling,
+                     bool is_past_cache);
+
+// False for an output in very short rows, or in short ones that begin or end within a line.
+bool has_lines_to_stream(const Plan& plan, const RowKernel& kernel);
+
+// Whether what follows a row of the first input is read within about a tile, as when heads merge.
+bool resumes_rows_soon(const Plan& plan);
+
+// Whether the only input repeats an element along rows that are long enough to be filled.
+inline bool suits_column_fill(const Patch& input, const Patch& out) {
+  return out.has_dense_rows() && input.across.steps_by(0) && out.width >= kByteBlock;
+}
+
+}  // namespace strictops::cpu
