@@ -38,6 +38,10 @@ class EvenCursor {
       prefetch_line(next_ + ahead + at);
   }
 
+  STRICTOPS_INLINE void ask_for_last(int count, int64_t ahead) const {
+    prefetch_line(next_ + (count - 1) * stride_ + ahead);
+  }
+
  private:
   char* next_;
   int64_t stride_, two_, three_;
@@ -62,6 +66,7 @@ class TableCursor {
 
   STRICTOPS_INLINE void skip(int count) { offsets_ += count; }
   STRICTOPS_INLINE void ask(int, int64_t) const {}
+  STRICTOPS_INLINE void ask_for_last(int, int64_t) const {}
 
  private:
   char* const row_;

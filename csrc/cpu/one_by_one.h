@@ -26,6 +26,8 @@ STRICTOPS_INLINE void move_rows(const Patch& from, const Patch& to) {
   const int64_t widest = greater(to.across.stride, from.ahead ? from.across.stride : 0);
   const int groups = greater<int>(kOnePassStretchBytes / (widest * Group::kCount), 1);
   const int stretch = to.ahead != 0 ? groups * Group::kCount : to.width;
+  // A last vector redoes some elements, which is quicker than converting the rest singly.
+  const bool steps_back = Group::kHasVectors && to.width > Group::kCount && from.data != to.data;
   for (int64_t j = 0; j < to.height; ++j) {
     Source source(from, j);
     Target target(to, j);
@@ -35,6 +37,13 @@ STRICTOPS_INLINE void move_rows(const Patch& from, const Patch& to) {
       if (to.ahead != 0) source.ask(count, from.ahead), target.ask(count, to.ahead);
 #pragma GCC unroll 1
       for (; count >= Group::kCount; count -= Group::kCount) Group::move(source, target);
+    }
+    // A row that begins within a line may end in one more.
+    if (to.ahead != 0) source.ask_for_last(count, from.ahead), target.ask_for_last(count, to.ahead);
+    if (steps_back && count > 1) {
+      source.skip(count - Group::kCount), target.skip(count - Group::kCount);
+      Group::move(source, target);
+      continue;
     }
 #pragma GCC unroll 1
     for (; count > 0; --count, source.skip(1), target.skip(1))

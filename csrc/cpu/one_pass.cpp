@@ -24,8 +24,9 @@ bool suits_vectors(const Patch& from, const Patch& to, bool is_cast) {
     const bool is_wide = from.bytes == 8 || (from.bytes == 4 && to.bytes == 8);
     return !has_far_step && (!is_wide || kIsAvx512);
   }
-  // A plain scatter has constant steps, and with AVX-512 masked stores.
-  if (from.has_dense_rows()) return kIsAvx512 || !is_cast;
+  // A plain scatter has constant steps, and with AVX-512 masked stores. Short rows are best packed.
+  const bool is_short = to.width < kLeastSteppedRun && to.bytes < 8;
+  if (from.has_dense_rows()) return kIsAvx512 || !is_cast || is_short;
   const auto is_close = [](const Patch& p) {
     return p.bytes < 8 && p.across.stride <= 4 * p.bytes;
   };
@@ -61,6 +62,7 @@ void move_scattered(Patch from, Patch to, RowKernel::Stepped move) {
 bool suits_one_pass(const Patch& from, const Patch& to, bool is_cast) {
   if (!has_even_rows(to)) return false;
   if (has_even_rows(from)) return !suits_vectors(from, to, is_cast);
+  if (!is_cast && from.across.stride == from.bytes) return false;  // Its runs are gathered whole.
   return !to.has_dense_rows() && to.across.stride >= kLeastOnePassStride && has_no_blocks(from);
 }
 

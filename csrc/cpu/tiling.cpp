@@ -122,7 +122,7 @@ Tiling::Tiling(const Plan& plan, bool is_past_cache, int leader, bool is_buffere
     tile_bytes_ += across_.length * down_.length * patch.bytes;
   }
   const int64_t reached = bytes_reached(plan);
-  const bool has_step = plan.operand[0].stride[0] > plan.operand[0].bytes;
+  const bool has_step = plan.ndim == 1 && plan.operand[0].stride[0] > plan.operand[0].bytes;
   const int64_t usual = has_step ? kPrefetchingSteppedBytes : kPrefetchingBytes;
   for (int i = 0; i < plan.operand_count; ++i) {
     Patch& patch = first_.patch[i];

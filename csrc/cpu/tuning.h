@@ -211,7 +211,7 @@ constexpr double kOutputWeight = kIsAvx512 ? 0.9 : 0.4;
 constexpr int64_t kPrefetchingBytes = 24 << 20;
 // On Zen 5, a transposed operand gains from it sooner. While L3 holds that, it loses a tenth.
 constexpr int64_t kPrefetchingTransposedBytes = 12 << 20;
-// On Zen 3, an output with a step loses a sixth from it until L3 is full.
+// On Zen 3, one long output row with a step loses a sixth from it until L3 is full.
 constexpr int64_t kPrefetchingSteppedBytes = kIsAvx512 ? kPrefetchingBytes : 30 << 20;
 // A broadcast operand that is smaller than this stays in the cache, and only loses from it.
 constexpr int64_t kLeastPrefetchedSpan = 1 << 20;
