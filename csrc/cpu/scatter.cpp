@@ -105,12 +105,29 @@ STRICTOPS_NOINLINE void scatter_one_by_one(const Patch from, const Patch to) {
   }
 }
 
+// Short rows that go on with the same step for a run of the table become one, which gains up to a
+// half. The new table is made in `starts`.
+void join_runs_of_rows(Patch& from, Patch& to, int64_t* starts) {
+  const int64_t run = to.down.run;
+  const bool goes_on = !to.across.offsets && to.down.stride == to.width * to.across.stride;
+  if (!to.down.offsets || !goes_on || !from.is_dense() || to.width >= kLeastSteppedRun ||
+      to.width * run < kLeastScatteredRun)
+    return;
+  from.width = to.width *= run;
+  from.height = to.height /= run;
+  from.down.stride *= run;
+  for (int64_t j = 0; j < to.height; ++j) starts[j] = to.down.offsets[j * run];
+  to.down = {0, starts, 1};
+}
+
 }  // namespace
 
 void scatter(const Patch& from_rows, const Patch& to) {
   if (move_runs(from_rows, to)) return;
   Patch from = from_rows, into = to;
   join_rows(from, into);
+  int64_t starts[kMaxTableLength];
+  join_runs_of_rows(from, into, starts);
   visit_element(to.bytes, [&]<class T>(Tag<T>) {
     if (into.across.even_for(into.width) < kLeastScatteredRun)
       return scatter_one_by_one<T>(from, into);

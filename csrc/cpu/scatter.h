@@ -21,7 +21,7 @@ inline void join_rows(Patch& from, Patch& to) {
 
 // How far a run with a step prefetches: along itself if it is long, else in the next tile.
 inline int64_t ahead_in_run(const Patch& patch, int64_t run) {
-  return run * patch.across.stride >= kLongRunBytes ? kScatterAheadBytes : patch.ahead;
+  return run * patch.across.stride >= kLongScatterBytes ? kScatterAheadBytes : patch.ahead;
 }
 
 }  // namespace strictops::cpu

@@ -243,6 +243,8 @@ constexpr int kStreamAheadBytes = kIsAvx512 ? 4 << 10 : 1 << 10;
 constexpr int kKernelAheadBytes = kIsAvx512 ? 2 << 10 : 1 << 10;
 // The same for the lines of an output with a step, which gains a tenth to a half on Zen 5.
 constexpr int kScatterAheadBytes = 4 << 10;
+// A shorter run than this would ask mostly for what lies past its end, and can lose a third.
+constexpr int kLongScatterBytes = 4 * kScatterAheadBytes;
 // One pass over a step asks for about this much at a time. Bursts of 1 KiB lose a twentieth.
 constexpr int kOnePassStretchBytes = 256;
 
