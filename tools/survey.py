@@ -5,6 +5,7 @@ import random
 import statistics
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 
 import torch
 from tabulate import tabulate
@@ -21,6 +22,7 @@ from strictops.bench.rows.random_layouts import DTYPES, WORKS, compare_work, dra
 MEGABYTES = (4, 8, 16, 24, 32, 48, 64, 96)
 CAST_DTYPES = (*DTYPES, torch.float16, torch.int32, torch.int64)
 WIDTHS = (8, 16, 24, 48, 64, 80, 128, 200, 512)
+STEPS = [pair for pair in product(range(1, 6), repeat=2) if pair != (1, 1)]
 LOSING = 0.9
 
 Case = tuple[str, Callable[[Setup], Work]]
@@ -52,9 +54,9 @@ def cast_into_a_step(generator: random.Random) -> Case:
     return f"{name_of(target)}, {layout}", make
 
 
-def step_to_step(generator: random.Random) -> Case:
-    source, target = generator.choices(DTYPES, k=2)
-    read, written = generator.choices(range(2, 6), k=2)
+def cast_with_steps(generator: random.Random) -> Case:
+    source, target = generator.choices(CAST_DTYPES, k=2)
+    read, written = generator.choice(STEPS)
 
     def make(setup: Setup) -> Work:
         count = setup.count(*[source] * read, *[target] * written)
@@ -105,7 +107,7 @@ KINDS = {
     "casts of short rows": short_rows,
     "x < y, each permuted": two_permutations,
     "casts into a permuted step": cast_into_a_step,
-    "casts from a step to a step": step_to_step,
+    "casts from or to a step": cast_with_steps,
 }
 
 

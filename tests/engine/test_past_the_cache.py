@@ -83,6 +83,16 @@ def test_long_rows_with_gaps(values):
     assert torch.equal(actual, expected)
 
 
+@pytest.mark.parametrize("dtype", [torch.int16, torch.float32, torch.float64])
+@pytest.mark.parametrize(("heads", "width"), [(3, 48), (12, 75), (30, 80), (2, 700)])
+def test_a_cast_that_splits_heads(values, heads, width, dtype):
+    kept = COUNT // (heads * width) * heads * width
+    src = values[0, :kept].view(-1, heads, width).transpose(0, 1)
+    storage = torch.ones(kept + 2, dtype=dtype)
+    assert torch.equal(strictops.copy_(storage[1:-1].view(src.shape), src), src.to(dtype))
+    assert storage[[0, -1]].tolist() == [1, 1]
+
+
 @pytest.mark.parametrize("dtype", [torch.int16, torch.float64])
 @pytest.mark.parametrize(("heads", "width"), [(3, 64), (12, 75), (40, 96), (5, 201), (2, 700)])
 def test_a_cast_that_merges_heads(values, heads, width, dtype):

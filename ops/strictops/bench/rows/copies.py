@@ -119,5 +119,9 @@ def rows() -> Iterator[Row]:
     for source, target in product((torch.bfloat16, torch.float32), repeat=2):
         make = partial(_viewed, (12, 1024, 64), _permuted(0, 2, 1, 3), source, target)
         yield Row("strided", f"bhsd to bshd, {name_of(source)} to {name_of(target)}", make)
+    for heads in (3, 16):
+        split = _permuted(0, 2, 1, 3)
+        make = partial(_viewed, (1024, heads, 80), split, torch.float32, torch.bfloat16)
+        yield Row("strided", f"bshd to bhsd, {heads} heads of 80, float32 to bfloat16", make)
     images = partial(_viewed, (224, 224, 3), _permuted(0, 3, 1, 2), torch.uint8, torch.bfloat16)
     yield Row("images", "uint8 NHWC to bfloat16 NCHW", images, True)
