@@ -23,13 +23,14 @@ bool reads_in_order(const Plan& plan) {
 
 // A walk in the first input's order may write to just a few places, as when attention heads are
 // split. In the output's order, each pass would drag the others' rows through the cache.
-bool writes_few_streams(const Plan& plan) {
+bool writes_few_streams(const Plan& plan, bool is_past_cache) {
   const Operand& input = plan.operand[1];
   int64_t streams = 1;
   for (int d = 2; d < plan.ndim; ++d) {
     if (input.stride[d] < input.stride[1]) streams *= plan.size[d];
   }
   const int64_t others = bytes_per_element(plan) - input.bytes;
+  if (others > input.bytes && !is_past_cache) return false;  // There, the writes cost more.
   return !is_broadcast(plan, 1) && streams > 1 && streams < input_streams(plan) &&
          streams * others <= kMostOutputStreams * input.bytes;
 }
@@ -60,7 +61,7 @@ Patch corner_of(const Plan& plan, int i) {
 }  // namespace
 
 int leader_of(const Plan& plan, bool is_past_cache) {
-  return (is_past_cache && reads_in_order(plan)) || writes_few_streams(plan) ? 1 : 0;
+  return (is_past_cache && reads_in_order(plan)) || writes_few_streams(plan, is_past_cache) ? 1 : 0;
 }
 
 bool is_buffered(const Plan& plan, const RowKernel& kernel) {

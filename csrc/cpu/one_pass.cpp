@@ -19,8 +19,7 @@ bool has_even_rows(const Patch& patch) {
 bool suits_vectors(const Patch& from, const Patch& to, bool is_cast) {
   const bool has_far_step = from.across.stride > 4 * from.bytes;
   if (to.has_dense_rows()) {
-    // Past the cache, a gather prefetches better.
-    if (from.has_dense_rows() || from.ahead != 0) return true;
+    if (from.has_dense_rows()) return true;
     const bool is_wide = from.bytes == 8 || (from.bytes == 4 && to.bytes == 8);
     return !has_far_step && (!is_wide || kIsAvx512);
   }
