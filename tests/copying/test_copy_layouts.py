@@ -93,11 +93,12 @@ def test_casts_of_short_rows(device, source, target, width):
 
 @pytest.mark.parametrize("length", [33, 65, 100, 1001])
 @pytest.mark.parametrize("first", [1.0, math.nan])
-def test_a_cast_in_place_converts_each_element_once(device, first, length):
-    x = torch.tensor([first, *range(2, length + 1)], device=device)
+@pytest.mark.parametrize("step", [1, 5])
+def test_a_cast_in_place_converts_each_element_once(device, step, first, length):
+    x = torch.tensor([first, *range(2, length + 1)], device=device).repeat_interleave(step)[::step]
     whole = strictops.copy_(x.view(torch.int32), x)
     assert whole.tolist() == [int(first == 1), *range(2, length + 1)]
-    halves = torch.arange(length, dtype=torch.int16, device=device)
+    halves = torch.arange(length, dtype=torch.int16, device=device).repeat_interleave(step)[::step]
     assert strictops.copy_(halves.view(torch.float16), halves).tolist() == list(range(length))
 
 
