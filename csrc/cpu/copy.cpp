@@ -36,11 +36,7 @@ void through_float(void* out, const void* const* in, int64_t n, const void*) {
   }
 }
 
-// The formats that take real work to pack or unpack. Going through float32 in L1 lets all their
-// pairs share a few loops.
-template <class T>
-constexpr bool kIsPacked = kIsFloating<T> && range_of<T>() < range_of<float>();
-
+// Going through float32 in L1 lets all the pairs of packed formats share a few loops.
 template <class To, class From, Mode M>
 constexpr RowKernel::Function portable_row() {
   constexpr bool kHasFloat = std::is_same_v<To, float> || std::is_same_v<From, float>;

@@ -30,8 +30,7 @@ RowKernel::Stepped stepped_converter(const Conversion& conversion) {
     return visit_dtype(conversion.from, [&]<class From>(Tag<From>) -> RowKernel::Stepped {
       constexpr bool kRounds =
           kIsFloating<To> && (sizeof(To) < 4 || std::is_same_v<From, uint64_t>);
-      constexpr bool kUnpacks =
-          kIsFloating<From> && range_of<From>() < range_of<float>() && !kIsBool<To>;
+      constexpr bool kUnpacks = kIsPacked<From> && !kIsBool<To>;
       constexpr bool kClamps =
           kIsInteger<To> && kIsFloating<From> && sizeof(To) + sizeof(From) <= 8;
 #ifdef __AVX2__

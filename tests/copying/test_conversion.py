@@ -63,7 +63,7 @@ def stored_as(x, order):
 
 
 # How an n×2×5×5 input is laid out, the output's step, and the gap after each 25 of its elements.
-# With a gap, a row ends in elements that are converted singly, whatever the size of a vector.
+# With a gap, no row is a whole number of vectors, whatever their size.
 STEPPED = {
     "dense to a step": (lambda x: x, 2, 0),
     "dense to short rows": (lambda x: x, 2, 1),
