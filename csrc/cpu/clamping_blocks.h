@@ -1,10 +1,10 @@
-// Casts to integers for rows with NaNs or values past int32, which convert_block() refuses.
-// Clamping every lane costs a fifth more, so a row goes on this way only from its first such value.
+// Casts to and from integers for rows with NaNs or huge values, which convert_block() refuses. They
+// cost a fifth more or worse, so a row goes on this way only from its first such value.
 #pragma once
 
 #ifdef __AVX2__
 
-#include "cpu/convert_blocks.h"
+#include "cpu/wide_integers.h"
 
 namespace strictops::cpu::simd {
 
@@ -65,43 +65,56 @@ STRICTOPS_INLINE Longs truncate_wide(Doubles x) {
   return (Longs(high) << 32) + (Longs(low) - bit_cast<uint64_t>(kShift)) + Longs(x == kEnd);
 }
 
-// Clamped to int32.
-template <class From>
-STRICTOPS_INLINE Ints load_clamped(const From* from) {
-  const auto [low, high] = load_words(from);
-  if constexpr (std::is_signed_v<From>)
-    return order_pairs(Whole(high == low >> 31 ? low : (high >> 31) ^ INT32_MAX));
-  return order_pairs(Whole(lesser(Words(low | (high != 0)), Words{} + INT32_MAX)));
+template <class To, class From>
+STRICTOPS_INLINE Halves<Longs> load_truncated_wide(const From* from) {
+  if constexpr (std::is_same_v<From, double>) {
+    return {truncate_wide<To>(load<Doubles>(from)),
+            truncate_wide<To>(load<Doubles>(from + kLanes / 2))};
+  } else {
+    const Floats x = load_floats(from);
+    return {truncate_wide<To>(low_doubles(x)), truncate_wide<To>(high_doubles(x))};
+  }
 }
 
 template <class To, class From>
 STRICTOPS_INLINE void clamp_block(To* to, const From* from) {
-  constexpr bool kIsDouble = std::is_same_v<From, double>;
-  Ints lanes[4];
+  if constexpr (std::is_same_v<To, BFloat16>) {
+    const auto nearest = [=](int i) __attribute__((always_inline)) {
+      return load_standing_for<float>(from + i);
+    };
+    if (round_again(to, nearest)) return;
+  }
+  std::conditional_t<kIsInteger<To>, Ints, Floats> lanes[4];
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k, from += kLanes) {
-    if constexpr (kIsInteger<From>) {
+    if constexpr (kIsFloating<To>) {
+      lanes[k] = load_standing_for<To>(from);
+    } else if constexpr (kIsInteger<From>) {
       lanes[k] = load_clamped(from);
-    } else if constexpr (sizeof(To) == 8 && kIsDouble) {
-      store(to + k * kLanes, truncate_wide<To>(load<Doubles>(from)));
-      store(to + k * kLanes + kLanes / 2, truncate_wide<To>(load<Doubles>(from + kLanes / 2)));
     } else if constexpr (sizeof(To) == 8) {
-      const Floats x = load_floats(from);
-      store(to + k * kLanes, truncate_wide<To>(low_doubles(x)));
-      store(to + k * kLanes + kLanes / 2, truncate_wide<To>(high_doubles(x)));
+      const auto [first, second] = load_truncated_wide<To>(from);
+      store(to + k * kLanes, first), store(to + k * kLanes + kLanes / 2, second);
     } else {
       lanes[k] = load_truncated<To>(from);
     }
   }
-  if constexpr (sizeof(To) == 4) store_integers(reinterpret_cast<int32_t*>(to), lanes);
-  if constexpr (sizeof(To) < 4) store_integers(to, lanes);
+  if constexpr (kIsFloating<To>) {
+    store_floats(to, lanes);
+  } else if constexpr (sizeof(To) == 4) {
+    store_integers(reinterpret_cast<int32_t*>(to), lanes);
+  } else if constexpr (sizeof(To) < 4) {
+    store_integers(to, lanes);
+  }
 }
 
-// AVX-512 converts to 64 bits itself, and the portable definition uses that.
 template <class To, class From>
-constexpr bool kHasClampingBlock =
-    kIsInteger<To> &&
-    (kIsFloating<From> ? sizeof(To) < 8 || !kIsAvx512 : sizeof(From) == 8 && holds<int32_t, To>());
+constexpr bool kHasClampingBlock = [] {
+  // AVX-512 converts to 64 bits itself, and the portable definition uses that.
+  if (kIsFloating<From>) return kIsInteger<To> && (sizeof(To) < 8 || !kIsAvx512);
+  if (kIsInteger<To>) return sizeof(From) == 8 && holds<int32_t, To>();
+  return kIsFloating<To> && kHasShortcut<To, From> &&
+         (!holds<int32_t, From>() || (sizeof(From) == 4 && std::is_same_v<To, BFloat16>));
+}();
 
 template <class To, class From, RowKernel::Function Portable>
 void clamping_row(void* out, const void* const* in, int64_t n, const void* next) {

@@ -78,15 +78,14 @@ STRICTOPS_INLINE Floats load_floats(const From* from) {
   }
 }
 
-// The same for a double in half the operations, for a format with less range than float32: its low
+// The same for doubles in half the operations, where float32's subnormals do not matter: the low
 // word becomes one sticky bit.
-STRICTOPS_INLINE Floats load_sticky(const double* from) {
-  const auto half = [](const double* first) {
-    const Whole capped =
-        STRICTOPS_WHOLE(min_epu32)(load<Whole>(first), Whole{} + (1 - (1LL << 32)));
+STRICTOPS_INLINE Floats to_sticky_floats(Doubles low, Doubles high) {
+  const auto half = [](Doubles x) {
+    const Whole capped = STRICTOPS_WHOLE(min_epu32)(Whole(x), Whole{} + (1 - (1LL << 32)));
     return Doubles(STRICTOPS_WHOLE(sllv_epi32)(capped, Whole{} + 29));
   };
-  return to_floats(half(from), half(from + kLanes / 2));
+  return to_floats(half(low), half(high));
 }
 
 // The instructions give the least int32 for NaN and for anything out of range.
@@ -211,7 +210,7 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
       lanes[k] = load_integers(from, lost);
     } else if constexpr (kIsFloating<From>) {
       if constexpr (std::is_same_v<From, double> && !std::is_same_v<To, BFloat16>) {
-        lanes[k] = load_sticky(from);
+        lanes[k] = to_sticky_floats(load<Doubles>(from), load<Doubles>(from + kLanes / 2));
       } else {
         lanes[k] = load_floats(from);
       }
@@ -249,21 +248,28 @@ STRICTOPS_INLINE bool convert_block(Bool* to, const From* from) {
   return true;
 }
 
-// Rounding twice is right, and needs no rule for ties, unless the float32 is one.
-STRICTOPS_INLINE bool convert_block(BFloat16* to, const double* from) {
+// Rounding twice is right, and needs no rule for ties, unless a float32 is one. Then this writes
+// nothing, and returns false.
+template <class Nearest>
+STRICTOPS_INLINE bool round_again(BFloat16* to, Nearest nearest_floats) {
   Ints doubts = {}, rounded[4];
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k) {
-    const double* first = from + k * kLanes;
-    const Floats x = to_floats(load<Doubles>(first), load<Doubles>(first + kLanes / 2));
-    const Words raised = Words(with_one_nan(x)) + 0x8000;
+    const Words raised = Words(nearest_floats(k * kLanes)) + 0x8000;
     doubts |= raised << 16 == 0;
     rounded[k] = Ints(raised >> 16);
   }
   if (any_sign(doubts)) [[unlikely]]
-    return convert_block<BFloat16, double>(to, from);
+    return false;
   store_integers(reinterpret_cast<uint16_t*>(to), rounded);
   return true;
+}
+
+STRICTOPS_INLINE bool convert_block(BFloat16* to, const double* from) {
+  const auto nearest = [=](int i) __attribute__((always_inline)) {
+    return with_one_nan(to_floats(load<Doubles>(from + i), load<Doubles>(from + i + kLanes / 2)));
+  };
+  return round_again(to, nearest) || convert_block<BFloat16, double>(to, from);
 }
 
 // Not for the pairs that compile to a few instructions as they are.

@@ -11,18 +11,17 @@
 
 namespace strictops::cpu::simd {
 
-// Not where a scalar takes one instruction, or 32-bit lanes cannot carry the values.
+// Not where a scalar takes one instruction or a few.
 template <class To, class From>
 constexpr bool kHasLaneGroup = [] {
   if (std::is_same_v<To, From>) return false;
   if (kIsBool<To>) return true;
-  if (kIsInteger<To> && kIsFloating<From>) return sizeof(To) <= 4;
+  if (kIsInteger<To> && kIsFloating<From>) return sizeof(To) <= 4 || kIsPacked<From>;
   if (kIsInteger<To>)
     return (kIsBool<From> || !holds<To, From>()) && sizeof(To) + sizeof(From) < 16;
   if (sizeof(To) == 1) return false;
-  // An integer past 2^24 rounds in a lane, which must be the only time, unless it then overflows.
-  return kIsFloating<From> || sizeof(From) <= 2 || std::is_same_v<To, Float16> ||
-         (std::is_same_v<From, int32_t> && std::is_same_v<To, float>);
+  return kIsFloating<From> || sizeof(From) <= 2 || sizeof(To) == 2 ||
+         std::is_same_v<From, uint64_t> || (sizeof(From) == 4 && sizeof(To) == 4);
 }();
 
 template <class To, class From>
@@ -37,9 +36,8 @@ struct LaneGroup {
     if constexpr (kIsBool<To>) {
       write(target, (significant_bits(from) != 0) & 1);
     } else if constexpr (kIsInteger<To> && sizeof(To) == 8) {
-      const Ints x = clamped(from);
-      write<kLanes / 2>(target, STRICTOPS_WHOLE(cvtepi32_epi64)(low_half(x)));
-      write<kLanes / 2>(target, STRICTOPS_WHOLE(cvtepi32_epi64)(high_half(x)));
+      const auto [first, second] = longs(from);
+      write<kLanes / 2>(target, first), write<kLanes / 2>(target, second);
     } else if constexpr (kIsInteger<To>) {
       write(target, clamped(from));
     } else if constexpr (std::is_same_v<To, BFloat16>) {
@@ -49,9 +47,8 @@ struct LaneGroup {
     } else if constexpr (std::is_same_v<To, float>) {
       write(target, floats(from));
     } else {
-      const Floats x = floats(from);
-      write<kLanes / 2>(target, low_doubles(x));
-      write<kLanes / 2>(target, high_doubles(x));
+      const auto [first, second] = doubles(from);
+      write<kLanes / 2>(target, first), write<kLanes / 2>(target, second);
     }
   }
 
@@ -123,13 +120,8 @@ struct LaneGroup {
       const auto [low, high] = load_words(from);
       const Ints is_negative = std::is_signed_v<From> ? high >> 31 : Ints{};
       return order_pairs(Whole((low | (high != 0)) & ~is_negative));
-    } else if constexpr (sizeof(From) == 8) {
-      return load_clamped(from);
-    } else if constexpr (std::is_same_v<From, uint32_t>) {
-      return Ints(lesser(load<Words>(from), Words{} + INT32_MAX));
     } else {
-      Ints never_lost;
-      return load_integers(from, never_lost);
+      return load_clamped(from);
     }
   }
 
@@ -144,11 +136,41 @@ struct LaneGroup {
 
   static STRICTOPS_INLINE Floats floats(const From* from) {
     if constexpr (!kIsFloating<From>) {
-      return __builtin_convertvector(integers(from), Floats);
+      if constexpr (sizeof(From) == 8 && std::is_same_v<To, BFloat16>) {
+        Ints lost = {};
+        const Ints small = load_integers(from, lost);
+        if (!any_bits(lost | (small + (1 << 24)), -(1 << 25)))
+          return __builtin_convertvector(small, Floats);
+      }
+      return load_standing_for<To>(from);
     } else if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
       return with_one_nan(to_floats(load<Doubles>(from), load<Doubles>(from + kLanes / 2)));
     } else {
       return with_one_nan(load_floats(from));
+    }
+  }
+
+  static STRICTOPS_INLINE Halves<Longs> longs(const From* from) {
+    Ints x;
+    if constexpr (kIsFloating<From>) {
+      Ints lost = {};
+      x = truncate(from, lost);
+      if (any_sign(lost)) [[unlikely]]
+        return load_truncated_wide<To>(from);
+      if constexpr (std::is_unsigned_v<To>) x = greater(x, Ints{});
+    } else {
+      x = clamped(from);
+    }
+    return {Longs(STRICTOPS_WHOLE(cvtepi32_epi64)(low_half(x))),
+            Longs(STRICTOPS_WHOLE(cvtepi32_epi64)(high_half(x)))};
+  }
+
+  static STRICTOPS_INLINE Halves<Doubles> doubles(const From* from) {
+    if constexpr (sizeof(From) == 8) {
+      return load_as_doubles<To>(from);
+    } else {
+      const Floats x = floats(from);
+      return {low_doubles(x), high_doubles(x)};
     }
   }
 

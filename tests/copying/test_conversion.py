@@ -92,6 +92,25 @@ def test_steps_get_the_exact_value_and_keep_their_neighbours(device, source, tar
         assert torch.equal(actual, wanted), name
 
 
+@pytest.mark.parametrize("source", [torch.int32, torch.uint32, torch.int64, torch.uint64], ids=str)
+@pytest.mark.parametrize("target", [torch.bfloat16, torch.float32, torch.float64], ids=name_of)
+@pytest.mark.parametrize("step", [1, 5])
+def test_any_one_bit_breaks_an_integers_tie(device, source, target, step):
+    digits, limits = exact.FORMATS[target].fraction_bits + 1, torch.iinfo(source)
+    values = [
+        sign * (((1 << digits) + odd << shift) + side * (1 << bit))
+        for shift in range(limits.bits - digits)
+        for bit in range(shift + 1)
+        for odd, side in ((1, 1), (3, -1))
+        for sign in (1, -1)
+    ]
+    values = [1, *(v for v in values if limits.min <= v <= limits.max)]
+    bits = [v % (1 << limits.bits) for v in values]
+    x = with_step(exact.from_bits(bits, source, device).view(CARRIERS[source.itemsize]), step)
+    expected = [exact.convert_bits(b, source, target, None, None) for b in bits]
+    assert exact.bits_of(strictops.convert(x.view(source), target)) == expected
+
+
 @sources
 @pairs
 def test_error_counts_exactly_the_values_that_do_not_fit(device, source, target):
