@@ -67,9 +67,12 @@ int leader_of(const Plan& plan, bool is_past_cache) {
 bool is_buffered(const Plan& plan, const RowKernel& kernel) {
   if (plan.operand_count == 2) {
     const Patch out = corner_of(plan, 0), input = corner_of(plan, 1);
+    // A large tile must not reach past the repeats of a row.
+    const bool repeats_enough =
+        input.across.stride == 0 || out.width * out.height * out.bytes >= kTransposedTileBytes;
+    if (kernel.function && repeats_enough && suits_fill(input, out)) return false;
     const bool can_pass = !kernel.function || kernel.stepped;
-    if (suits_column_fill(input, out) || (can_pass && suits_one_pass(input, out, kernel.function)))
-      return false;
+    if (can_pass && suits_one_pass(input, out, kernel.function)) return false;
   }
   if (plan.size[0] < (kernel.function ? short_cached_row(plan, kernel) : kLeastRun)) return true;
   for (int i = 0; i < plan.operand_count; ++i) {

@@ -22,9 +22,15 @@ bool has_lines_to_stream(const Plan& plan, const RowKernel& kernel);
 // Whether what follows a row of the first input is read within about a tile, as when heads merge.
 bool resumes_rows_soon(const Plan& plan);
 
-// Whether the only input repeats an element along rows that are long enough to be filled.
-inline bool suits_column_fill(const Patch& input, const Patch& out) {
-  return out.has_dense_rows() && input.across.steps_by(0) && out.width >= kByteBlock;
+// The most distinct results of a filled tile, in bytes: those of the tallest column.
+constexpr int kMostFillBytes = kTransposedTileBytes / kByteBlock;
+
+// Whether the only input repeats an element along each row, or one row down the tile.
+inline bool suits_fill(const Patch& input, const Patch& out) {
+  if (!out.has_dense_rows()) return false;
+  if (input.across.steps_by(0)) return out.width >= kByteBlock;
+  const int64_t row = out.width * out.bytes;
+  return out.height > 1 && input.down.steps_by(0) && row >= kCacheLine && row <= kMostFillBytes;
 }
 
 }  // namespace strictops::cpu

@@ -50,9 +50,6 @@ class TileRunner {
   }
 
  private:
-  // The tallest tile that fill() takes has this many bytes in a column.
-  static constexpr int kMostFillBytes = kTransposedTileBytes / kByteBlock;
-
   // These two return whether the tile could do without its buffers.
 
   bool copy_directly(const Patch& input, const Patch& out) const {
@@ -74,15 +71,6 @@ class TileRunner {
     if (!out.is_aligned() || !out.has_dense_rows()) return false;
     if (out.is_dense()) return out.width * out.bytes >= kGatherSpill;
     return !out.down.offsets && out.height <= kMostDirectRows && out.width >= kLeastDirectLength;
-  }
-
-  // Whether the only input repeats an element along each row, or one row down the tile.
-  static bool suits_fill(const Patch& input, const Patch& out) {
-    if (input.across.steps_by(0) || !out.has_dense_rows()) return suits_column_fill(input, out);
-    // Widening a row again is as quick as copying its results.
-    const int64_t row = out.width * out.bytes;
-    return input.bytes >= out.bytes && out.height > 1 && input.down.steps_by(0) &&
-           row >= kCacheLine && row <= kMostFillBytes;
   }
 
   // Computes each result once.
