@@ -41,7 +41,7 @@ struct SteppedBlock {
 };
 
 // Asks for the bytes that are `ahead` of those it reads, unless that is 0.
-template <class T, int Step, int Bytes = kSteppedVector>
+template <class T, int Step, int Bytes = kVectorBytes>
 STRICTOPS_INLINE void gather_steps(const char* from, int64_t n, T* __restrict out, int64_t ahead) {
   constexpr int kStride = Step * sizeof(T), kCount = Bytes / sizeof(T);
   if constexpr (Bytes < 16) {

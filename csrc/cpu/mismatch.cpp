@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <mutex>
 
+#include "cpu/gap_bounds.h"
 #include "cpu/gather.h"
 #include "cpu/matcher.h"
 #include "cpu/parallel.h"
+#include "cpu/scans.h"
 #include "cpu/widened.h"
 #include "element/difference.h"
 
@@ -14,7 +16,7 @@ namespace {
 
 // Pairs that are not both finite measure 0.
 struct Piece {
-  int64_t length, far, finite, far_and_finite;
+  int64_t far, finite, far_and_finite;
   alignas(kCacheLine) double absolute[kStageLength], relative[kStageLength], ulps[kStageLength];
 };
 
@@ -29,13 +31,9 @@ bool same_and_finite(const T* x, const T* y, int64_t n) {
   return unbounded == 0;
 }
 
-// Returns false, with nothing measured, if all pairs are finite and equal.
 template <class X, class Y>
-bool measure(const MismatchCall& call, const UlpScale scale, const X* x, const Y* y, int64_t n,
+void measure(const MismatchCall& call, const UlpScale scale, const X* x, const Y* y, int64_t n,
              Piece& __restrict piece) {
-  if constexpr (std::is_same_v<X, Y>) {
-    if (same_and_finite(x, y, n)) return false;
-  }
   const Close<X, Y> close{call.tolerance};
   int64_t near = 0, finite = 0, near_and_finite = 0;
   for (int64_t i = 0; i < n; ++i) {
@@ -48,84 +46,40 @@ bool measure(const MismatchCall& call, const UlpScale scale, const X* x, const Y
     finite += is_finite;
     near_and_finite += is_close & is_finite;
   }
-  piece.length = n;
   piece.far = n - near;
   piece.finite = finite;
   piece.far_and_finite = finite - near_and_finite;
-  return true;
 }
 
-// The values are never NaN. Not knowing that, a compiler would not vectorise a plain loop.
-double greatest(const double* values, int64_t n) {
-#ifdef __AVX__
-  constexpr int kLanes = 4;
-#else
-  constexpr int kLanes = 2;
-#endif
-  constexpr int kChains = 4;
-  using Lanes = double __attribute__((vector_size(8 * kLanes)));
-  Lanes chains[kChains] = {};
-  int64_t i = 0;
-  while (i + kChains * kLanes <= n) {
-    STRICTOPS_UNROLL
-    for (int k = 0; k < kChains; ++k, i += kLanes) {
-      Lanes next;
-      std::memcpy(&next, values + i, sizeof next);
-      chains[k] = greater(chains[k], next);
-    }
-  }
-  const Lanes lanes = greater(greater(chains[0], chains[1]), greater(chains[2], chains[3]));
-  double most = 0;
-  for (int k = 0; k < kLanes; ++k) most = greater(most, lanes[k]);
-  for (; i < n; ++i) most = greater(most, values[i]);
-  return most;
-}
-
-// A piece fills few buckets, and a vector pass for each beats an increment for each element.
-void add_to_histogram(const Piece& piece, int top_bucket, uint64_t* histogram) {
-  alignas(kCacheLine) uint8_t buckets[kStageLength];
-  for (int64_t i = 0; i < piece.length; ++i) buckets[i] = ulp_bucket(piece.ulps[i]);
-  std::fill(buckets + piece.length, buckets + kStageLength, 0);
-  const auto count_of = [&](uint8_t bucket) {
-    // Lanes of one byte count this many without overflow.
-    constexpr int kRun = 128;
-    int count = 0;
-    for (int first = 0; first < kStageLength; first += kRun) {
-      uint8_t in_run = 0;
-      for (int i = 0; i < kRun; ++i) in_run += buckets[first + i] == bucket;
-      count += in_run;
-    }
-    return count;
-  };
-  int unequal = kStageLength - count_of(0);
-  histogram[0] += piece.finite - unequal;
-  for (int bucket = top_bucket; unequal > 0; --bucket) {
-    const int count = count_of(bucket);
-    histogram[bucket] += count;
-    unequal -= count;
-  }
+// A value that is at most this leaves the peak alone, if it lies at `index` or later.
+double limit_of(const Peak& peak, uint64_t index) {
+  if (!peak.yields_to({peak.value, index})) return peak.value;
+  return bit_cast<double>(bit_cast<uint64_t>(peak.value) - 1);
 }
 
 // One thread's work on tile after tile.
 class Reporter {
  public:
-  explicit Reporter(const MismatchCall& call) : call_(call), scale_(call.x, call.y), in_(0, 2) {}
+  explicit Reporter(const MismatchCall& call)
+      : call_(call),
+        scale_(call.x, call.y),
+        is_close_({.kind = Predicate::Kind::kClose,
+                   .x = call.x,
+                   .y = call.y,
+                   .tolerance = call.tolerance}),
+        in_(0, 2) {}
 
   void run(const Tile& tile) {
     in_.load(tile);
     indices_ = tile.patch[2];
     visit_domains(call_.x, call_.y, [&]<class X, class Y>(Tag<X>, Tag<Y>) {
-      for (int64_t j = 0; j < in_.rows; ++j) {
-        Widened<X> x(in_.at(j)[0], call_.x);
-        Widened<Y> y(in_.at(j)[1], call_.y);
-        for (int64_t i = 0; i < in_.length; i += kStageLength) {
-          const int64_t n = lesser<int64_t>(kStageLength, in_.length - i);
-          if (measure(call_, scale_, static_cast<const X*>(x.piece(i, n)),
-                      static_cast<const Y*>(y.piece(i, n)), n, piece_)) {
-            add_piece(j, i);
-          } else {
-            histogram_[0] += n;
-          }
+      for (row_ = 0; row_ < in_.rows; ++row_) {
+        Widened<X> x(in_.at(row_)[0], call_.x);
+        Widened<Y> y(in_.at(row_)[1], call_.y);
+        for (column_ = 0; column_ < in_.length; column_ += kStageLength) {
+          length_ = lesser<int64_t>(kStageLength, in_.length - column_);
+          add_piece(static_cast<const X*>(x.piece(column_, length_)),
+                    static_cast<const Y*>(y.piece(column_, length_)));
         }
       }
     });
@@ -148,9 +102,9 @@ class Reporter {
   template <class T>
   uint64_t first_index_of(T wanted, const T* values) const {
     uint64_t first = kNoIndex;
-    for (int64_t i = 0; i < piece_.length; ++i) {
+    for (int64_t i = 0; i < length_; ++i) {
       if (values[i] != wanted) continue;
-      const int64_t at = position_ + i;
+      const int64_t at = row_ * in_.length + column_ + i;
       const int64_t offset =
           indices_.down[at / indices_.width] + indices_.across[at % indices_.width];
       first = lesser(first, least_index() + offset);
@@ -159,37 +113,100 @@ class Reporter {
   }
 
   void update(Peak& peak, const double* values) const {
-    const double value = greatest(values, piece_.length);
+    const double value = greatest(values, length_);
     if (peak.yields_to({value, least_index()}))
       peak.include({value, first_index_of(value, values)});
   }
 
-  __attribute__((noinline)) void add_piece(int64_t row, int64_t column) {
-    position_ = row * in_.length + column;
-    far_ += piece_.far;
-    nonfinite_ += piece_.far - piece_.far_and_finite;
-    if (piece_.far > 0 && least_index() < first_index_) {
-      const Predicate close{.kind = Predicate::Kind::kClose,
-                            .x = call_.x,
-                            .y = call_.y,
-                            .tolerance = call_.tolerance};
-      uint8_t answers[kStageLength];
-      Matcher{close}(answers, in_.at(row, column), piece_.length);
-      first_index_ = lesser(first_index_, first_index_of(uint8_t(0), answers));
+  const auto& match_close() {
+    is_close_(answers_, in_.at(row_, column_), length_);
+    std::fill(answers_ + length_, answers_ + kStageLength, 1);
+    return answers_;
+  }
+
+  template <class X, class Y>
+  void add_piece(const X* x, const Y* y) {
+    if constexpr (std::is_same_v<X, Y>) {
+      if (same_and_finite(x, y, length_)) {
+        histogram_[0] += length_;
+        return;
+      }
     }
+#ifdef __AVX2__
+    if constexpr (std::is_same_v<X, float>) {
+      if (tries_bounds() && add_if_under_peaks(x, y)) return;
+    }
+#endif
+    measure(call_, scale_, x, y, length_, piece_);
+    add_measured();
+  }
+
+#ifdef __AVX2__
+  // Each failure in a row doubles the pause before the next try.
+  bool tries_bounds() {
+    if (length_ < simd::kBlock || untried_++ < pause_) return false;
+    untried_ = 0;
+    pause_ = lesser(2 * pause_ + 1, kLongestPause);
+    return true;
+  }
+
+  bool add_if_under_peaks(const float* x, const float* y) {
+    alignas(kCacheLine) float gaps[kStageLength];
+    const double ratio = limit_of(relative_, least_index());
+    const auto [absolute, relative, ulps] =
+        simd::bound_gaps(x, y, length_, scale_, ratio, gaps, buckets_);
+    if (absolute > limit_of(absolute_, least_index()) || relative > ratio || ulps > max_ulp_)
+      return false;
+    pause_ = 0;
+    const int unequal = add_buckets(length_, ulps);
+    const bool is_exact = call_.tolerance.rtol == 0 && call_.tolerance.atol == 0;
+    const int64_t far = is_exact ? unequal : simd::count_far(gaps, y, length_, call_.tolerance);
+    add_far(far < 0 ? count_of(0, match_close()) : far);
+    return true;
+  }
+#endif
+
+  __attribute__((noinline)) void add_measured() {
+    add_far(piece_.far);
+    nonfinite_ += piece_.far - piece_.far_and_finite;
     update(absolute_, piece_.absolute);
     update(relative_, piece_.relative);
-    const double ulps = greatest(piece_.ulps, piece_.length);
+    const double ulps = greatest(piece_.ulps, length_);
     max_ulp_ = greater(max_ulp_, ulps);
-    add_to_histogram(piece_, ulp_bucket(ulps), histogram_);
+    for (int64_t i = 0, n = length_; i < n; ++i) buckets_[i] = ulp_bucket(piece_.ulps[i]);
+    add_buckets(piece_.finite, ulps);
+  }
+
+  void add_far(int64_t count) {
+    far_ += count;
+    if (count > 0 && least_index() < first_index_)
+      first_index_ = lesser(first_index_, first_index_of(uint8_t(0), match_close()));
+  }
+
+  // Returns how many pairs are unequal. A piece fills few buckets, and a vector pass for each beats
+  // an increment for each element.
+  int add_buckets(int64_t finite, double most_ulps) {
+    std::fill(buckets_ + length_, buckets_ + kStageLength, 0);
+    const int unequal = kStageLength - count_of(0, buckets_);
+    histogram_[0] += finite - unequal;
+    for (int bucket = ulp_bucket(most_ulps), left = unequal; left > 0;) {
+      const int count = count_of(bucket, buckets_);
+      histogram_[bucket] += count;
+      left -= count;
+      bucket = count > 0 ? bucket - 1 : greatest_under(bucket, buckets_);
+    }
+    return unequal;
   }
 
   const MismatchCall& call_;
   const UlpScale scale_;
+  const Matcher is_close_;
   InputRows in_;
   Patch indices_;
+  int64_t row_, column_, length_;  // Of the piece in its tile.
   Piece piece_;
-  int64_t position_;  // Of the piece in its tile.
+  alignas(kCacheLine) uint8_t buckets_[kStageLength], answers_[kStageLength];
+  int pause_ = 0, untried_ = 0;
 
   uint64_t far_ = 0, nonfinite_ = 0, first_index_ = kNoIndex;
   Peak absolute_ = {0, kNoIndex}, relative_ = {0, kNoIndex};

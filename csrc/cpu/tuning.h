@@ -14,6 +14,12 @@ constexpr bool kIsAvx512 = true;
 constexpr bool kIsAvx512 = false;
 #endif
 
+#ifdef __AVX2__
+constexpr int kVectorBytes = kIsAvx512 ? 64 : 32;
+#else
+constexpr int kVectorBytes = 16;
+#endif
+
 // ---- Threads
 
 // Waking a thread takes a few microseconds, in which one core moves about this many bytes.
@@ -164,12 +170,6 @@ constexpr int kLongRunBytes = 4 << 10;
 constexpr int kLeastShuffledRows = 32, kShuffledPerLast = 4;
 // From this length, runs with a step are gathered row by row, in vectors, which gains up to 2×.
 constexpr int kLeastSteppedRun = 64;
-// Their vectors.
-#ifdef __AVX2__
-constexpr int kSteppedVector = kIsAvx512 ? 64 : 32;
-#else
-constexpr int kSteppedVector = 16;
-#endif
 // A shorter run of an output with a step does not repay the setting up of its loop.
 constexpr int kLeastScatteredRun = kIsAvx512 ? 8 : 16;
 // An output with at least this stride takes so long to write that a transposed input is best read
@@ -287,6 +287,9 @@ constexpr int kPrivateTotals = 4096;
 // A dimension that can be cut into this many shares keeps any pool of threads evenly busy. Where a
 // thread would get fewer than kGroupsPerThread, another dimension is cut too.
 constexpr int64_t kEnoughShares = 512;
+
+// Where float32 bounds keep failing, a report still tries them after this many pieces.
+constexpr int kLongestPause = 15;
 
 // In tasks: how much a thread reads before it looks whether another has found the verdict.
 constexpr int64_t kLongestStretch = 32;
