@@ -33,4 +33,11 @@ inline bool suits_fill(const Patch& input, const Patch& out) {
   return out.height > 1 && input.down.steps_by(0) && row >= kCacheLine && row <= kMostFillBytes;
 }
 
+// Whether RowKernel::rows beats both packing and a call for each row.
+inline bool has_vector_rows(const Patch& input, const Patch& out) {
+  const int64_t row = out.width * out.bytes;
+  return input.has_dense_rows() && out.has_dense_rows() && row >= kVectorBytes &&
+         row < kLongRunBytes;
+}
+
 }  // namespace strictops::cpu

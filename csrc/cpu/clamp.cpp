@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cpu/vector_rows.h"
 #include "element/convert.h"
 
 namespace strictops::cpu {
@@ -56,39 +57,62 @@ void clamp_gradient_row(void* output, const void* const* inputs, int64_t n, cons
   }
 }
 
-float first_float_from(double bound) {
-  const float nearest = float(bound);
-  return nearest < bound ? std::nextafter(nearest, INFINITY) : nearest;
+template <class T>
+T first_float_from(double bound) {
+  const T nearest = T(bound);
+  return nearest < bound ? std::nextafter(nearest, T(INFINITY)) : nearest;
 }
 
-constexpr float kFloatNaN = __builtin_bit_cast(float, Format<float>::kNaN);
+template <class T>
+constexpr T kNaN = __builtin_bit_cast(T, Format<T>::kNaN);
 
-void float_clamp_row(void* output, const void* const* inputs, int64_t n, const void* state) {
-  const auto [first, last, ends] = *static_cast<const FloatClamp*>(state);
-  const float below = ends[0], above = ends[1];
-  const float* in = static_cast<const float*>(inputs[0]);
-  float* out = static_cast<float*>(output);
-#pragma GCC ivdep
-  for (int64_t i = 0; i < n; ++i) {
-    const float x = in[i];
-    float y = x < first ? below : kFloatNaN;
-    y = x >= first ? x : y;
-    out[i] = x > last ? above : y;
-  }
-}
-
+template <class T>
 void float_clamp_gradient_row(void* output, const void* const* inputs, int64_t n,
                               const void* state) {
-  const FloatClamp clamp = *static_cast<const FloatClamp*>(state);
-  const float* in = static_cast<const float*>(inputs[0]);
-  const float* gradient = static_cast<const float*>(inputs[1]);
-  float* out = static_cast<float*>(output);
+  const FloatClamp<T> clamp = *static_cast<const FloatClamp<T>*>(state);
+  const T* in = static_cast<const T*>(inputs[0]);
+  const T* gradient = static_cast<const T*>(inputs[1]);
+  T* out = static_cast<T*>(output);
 #pragma GCC ivdep
   for (int64_t i = 0; i < n; ++i) {
-    const float x = in[i], y = gradient[i] * ((x >= clamp.first) & (x <= clamp.last) ? 1.f : 0.f);
-    out[i] = std::isunordered(x, y) ? kFloatNaN : y;
+    const T x = in[i], y = gradient[i] * ((x >= clamp.first) & (x <= clamp.last) ? T(1) : T(0));
+    out[i] = std::isunordered(x, y) ? kNaN<T> : y;
   }
 }
+
+// Where the results outside the window are its own bounds, this takes a third fewer instructions.
+template <class T, bool IsContinuous>
+struct ClampOp {
+  using Value = T;
+  FloatClamp<T> clamp;
+
+  explicit ClampOp(const void* state) : clamp(*static_cast<const FloatClamp<T>*>(state)) {}
+
+  template <class V>
+  STRICTOPS_INLINE V operator()(V x) const {
+    const auto& [first, last, ends] = clamp;
+    if constexpr (IsContinuous) {
+      const V below = ends[0] - V{}, above = ends[1] - V{}, raised = x < below ? below : x;
+      return x == x ? (raised > above ? above : raised) : kNaN<T>;
+    }
+    V y = x < first ? ends[0] : kNaN<T>;
+    y = x >= first ? x : y;
+    return x > last ? ends[1] : y;
+  }
+};
+
+template <class T>
+struct RintOp {
+  using Value = T;
+
+  explicit RintOp(const void*) {}
+
+  template <class V>
+  STRICTOPS_INLINE V operator()(V x) const {
+    for (size_t k = 0; k < sizeof x / sizeof(T); ++k) x[k] = std::rint(x[k]);
+    return x == x ? x : kNaN<T>;
+  }
+};
 
 }  // namespace
 
@@ -103,17 +127,34 @@ KeyClamp::KeyClamp(DType dtype, math::Window window) {
   dtype == DType::kFloat16 ? set(Tag<Float16>{}) : set(Tag<BFloat16>{});
 }
 
-FloatClamp::FloatClamp(DType, math::Window window)
-    : first(first_float_from(window.low)),
-      last(-first_float_from(-window.high)),
+template <class T>
+FloatClamp<T>::FloatClamp(math::Window window)
+    : first(first_float_from<T>(window.low)),
+      last(-first_float_from<T>(-window.high)),
       ends{-INFINITY, INFINITY} {}
 
 RowKernel clamp_kernel(const KeyClamp& clamp, int order) {
   return {order == 0 ? clamp_row : clamp_gradient_row, &clamp};
 }
 
-RowKernel clamp_kernel(const FloatClamp& clamp, int order) {
-  return {order == 0 ? float_clamp_row : float_clamp_gradient_row, &clamp};
+template <class T>
+RowKernel clamp_kernel(const FloatClamp<T>& clamp, int order) {
+  if (order == 1) return {float_clamp_gradient_row<T>, &clamp};
+  // By their bits, since this thread may take a subnormal for 0.
+  const T window[] = {clamp.first, clamp.last};
+  const bool is_continuous = std::memcmp(clamp.ends, window, sizeof window) == 0;
+  return is_continuous ? vector_kernel<ClampOp<T, true>>(&clamp)
+                       : vector_kernel<ClampOp<T, false>>(&clamp);
+}
+
+template struct FloatClamp<float>;
+template struct FloatClamp<double>;
+template RowKernel clamp_kernel(const FloatClamp<float>&, int);
+template RowKernel clamp_kernel(const FloatClamp<double>&, int);
+
+RowKernel rint_kernel(DType dtype) {
+  return dtype == DType::kFloat32 ? vector_kernel<RintOp<float>>(nullptr)
+                                  : vector_kernel<RintOp<double>>(nullptr);
 }
 
 }  // namespace strictops::cpu

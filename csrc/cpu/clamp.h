@@ -16,15 +16,20 @@ struct KeyClamp {
   uint16_t nan;
 };
 
+template <class T>
 struct FloatClamp {
-  FloatClamp(DType, math::Window window);
+  explicit FloatClamp(math::Window window);
 
-  float first, last;  // Of the window.
-  float ends[2];      // As in KeyClamp.
+  T first, last;  // Of the window.
+  T ends[2];      // As in KeyClamp.
 };
 
 // The value for order 0, and the gradient for order 1. The kernel points to `clamp`.
 RowKernel clamp_kernel(const KeyClamp& clamp, int order);
-RowKernel clamp_kernel(const FloatClamp& clamp, int order);
+template <class T>
+RowKernel clamp_kernel(const FloatClamp<T>& clamp, int order);
+
+// The value of rint, for float32 or float64. It is exact, and so needs no wider lanes.
+RowKernel rint_kernel(DType dtype);
 
 }  // namespace strictops::cpu

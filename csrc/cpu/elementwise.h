@@ -25,6 +25,8 @@ struct RowKernel {
   // Whether its state may be a row to prefetch as it goes. It would otherwise ask for what follows
   // its own, which is wasted if the rows are short and far apart.
   bool takes_next = false;
+  // The same for all the dense rows of a patch.
+  void (*rows)(Patch from, Patch to, const void* state) = nullptr;
 
   void operator()(void* out, const void* const* in, int64_t n) const {
     function(out, in, n, state);

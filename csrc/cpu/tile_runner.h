@@ -27,6 +27,8 @@ class TileRunner {
     Patch& input = tile.patch[1];
     if (kernel_.function ? cast_directly(input, out) : copy_directly(input, out)) return;
     if (kernel_.function && inputs_ == 1 && suits_fill(input, out)) return fill(tile);
+    if (kernel_.rows && !streaming_ && has_vector_rows(input, out))
+      return kernel_.rows(input, out, kernel_.state);
     // Or the memory would be read during the gather and written after it, never both at once.
     if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
         input.width > kFewColumns)

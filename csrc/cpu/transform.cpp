@@ -62,17 +62,6 @@ void streamed_formula_row(void* out, const void* const* in, int64_t n, const voi
   formula.loop(out, in, n, formula.parameters, /*streams=*/true);
 }
 
-// The result is exact, so it needs no float64 lanes.
-void float_rint_row(void* output, const void* const* inputs, int64_t n, const void*) {
-  const float* in = static_cast<const float*>(inputs[0]);
-  float* out = static_cast<float*>(output);
-#pragma GCC ivdep
-  for (int64_t i = 0; i < n; ++i) {
-    const float y = std::rint(in[i]);
-    out[i] = y == y ? y : bit_cast<float>(Format<float>::kNaN);
-  }
-}
-
 void convert_row(RowKernel::Function convert, void* to, const void* from, int64_t n, int bytes) {
   if (convert) return convert(to, &from, n, nullptr);
   std::memcpy(to, from, n * bytes);
@@ -174,11 +163,11 @@ bool is_clamp(const TransformCall& call, const TransformKernels& kernels) {
 }
 
 // `general` is the formula's own row, which gives the results outside the window.
-template <class Clamp>
-Clamp clamp_of(const TransformCall& call, const TransformKernels& kernels,
-               const RowKernel& general) {
+template <class Clamp, class... Settings>
+Clamp clamp_of(const TransformCall& call, const TransformKernels& kernels, const RowKernel& general,
+               Settings... settings) {
   const StrictFpuMode strict;
-  Clamp clamp(call.dtype, kernels.window ? kernels.window({call.a, call.b}) : math::Window{1, -1});
+  Clamp clamp(settings..., kernels.window ? kernels.window({call.a, call.b}) : math::Window{1, -1});
   const void* ends = clamp.ends;
   if (call.order == 0) general(clamp.ends, &ends, 2);
   return clamp;
@@ -191,7 +180,7 @@ void run_16_bit(const Plan& plan, const TransformCall& call, const TransformKern
   const bool is_gradient = call.order == 1;
   RowKernel general = {through_float_row, &formula, 2 * cost};
   if (is_clamp(call, kernels))
-    return run(clamp_kernel(clamp_of<KeyClamp>(call, kernels, general), call.order));
+    return run(clamp_kernel(clamp_of<KeyClamp>(call, kernels, general, call.dtype), call.order));
   const RowKernel::Function quick = shortcut_row(call, plan.numel() / threads.size());
   const bool repays_table = !kernels.table_entry && plan.numel() >= kOwnTableElements &&
                             !(quick && kShortcutBeatsOwnTable);
@@ -223,10 +212,11 @@ void transform(const Plan& plan, const TransformCall& call, const Threads& threa
   if (call.order < 2 && size_of(call.dtype) > 2) {
     const RowKernel general = {wide ? formula_row<double> : formula_row<float>, &formula, cost,
                                /*prefetches=*/true, streamed_formula_row};
-    if (!wide && is_clamp(call, kernels))
-      return run(clamp_kernel(clamp_of<FloatClamp>(call, kernels, general), call.order));
-    if (!wide && call.function == int(math::Row::rint)) return run({float_rint_row});
-    return run(general);
+    if (!is_clamp(call, kernels))
+      return run(call.function == int(math::Row::rint) ? rint_kernel(call.dtype) : general);
+    if (wide)
+      return run(clamp_kernel(clamp_of<FloatClamp<double>>(call, kernels, general), call.order));
+    return run(clamp_kernel(clamp_of<FloatClamp<float>>(call, kernels, general), call.order));
   }
   const DType staged = wide ? DType::kFloat64 : DType::kFloat32;
   formula.bytes = size_of(call.dtype);

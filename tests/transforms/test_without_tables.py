@@ -14,6 +14,7 @@ from tools.accuracy.inputs import every_value
 from tools.accuracy.truth import doubles, name_of
 
 each_16_bit = pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=name_of)
+each_wide = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=name_of)
 SPECIAL = [0.0, -0.0, math.inf, -math.inf, math.nan, 6e-8, -1e-40]
 
 
@@ -55,22 +56,46 @@ def test_set_range(dtype, device, a, b):
     check_window(lambda x: strictops.set_range(x, low, high), low, high, dtype, device)
 
 
+@each_wide
 @settings(max_examples=50)
 @given(a=bounds, b=bounds)
 @example(a=0.0, b=1e60)
 @example(a=-0.1, b=-0.0)
 @example(a=1e-60, b=0.1)
-def test_float32_set_range_next_to_its_bounds(device, a, b):
+def test_set_range_next_to_its_bounds(dtype, device, a, b):
     low, high = min(a, b), max(a, b)
-    nearest = torch.tensor([low, high, *SPECIAL], dtype=torch.float64).float().view(torch.int32)
-    x = (nearest[:, None] + torch.arange(-2, 3, dtype=torch.int32)).flatten().view(torch.float32)
+    whole = torch.int32 if dtype == torch.float32 else torch.int64
+    nearest = torch.tensor([low, high, *SPECIAL], dtype=torch.float64).to(dtype).view(whole)
+    x = (nearest[:, None] + torch.arange(-2, 3, dtype=whole)).flatten().view(dtype)
     wide, leaf = x.double(), x.to(device, copy=True).requires_grad_()
     result = strictops.set_range(leaf, low, high)
     clamped = wide.masked_fill(wide < low, low).masked_fill(wide > high, high)
-    assert_same(x, result, doubles(clamped.float()))
+    assert_same(x, result, doubles(clamped.to(dtype)))
     (gradient,) = torch.autograd.grad(result, leaf, torch.full_like(result, -3.0))
     slope = ((wide >= low) & (wide <= high)).double().masked_fill(wide.isnan(), math.nan)
     assert_same(x, gradient, doubles(-3 * slope))
+
+
+@each_wide
+@pytest.mark.parametrize("width", [1, 3, 4, 7, 8, 9, 16, 17, 40, 100])
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [
+        ("rint", torch.round),
+        ("hardtanh", lambda x: x.clamp(-1, 1)),
+        ("stabilize_fp16", lambda x: x.masked_fill(x <= 0, 2.0**-14)),
+    ],
+)
+def test_short_rows_keep_their_gaps(dtype, device, width, name, reference):
+    values = torch.tensor([*SPECIAL, 0.5, -1.5, 2.5, 7.3, -0.3, 1], dtype=dtype)
+    x = values.repeat(300 * (width + 3))[: 300 * (width + 3)].view(300, -1)
+    wanted = x.clone()
+    wanted[:, 1:-2] = reference(x[:, 1:-2])
+    apart, in_place = x.to(device, copy=True), x.to(device, copy=True)
+    getattr(strictops, name)(x.to(device)[:, 1:-2], out=apart[:, 1:-2])
+    getattr(strictops, name + "_")(in_place[:, 1:-2])
+    for result in apart, in_place:
+        assert_same(x.flatten(), result.flatten(), doubles(wanted.flatten()))
 
 
 @each_16_bit
