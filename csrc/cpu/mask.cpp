@@ -33,11 +33,13 @@ void match_as_numbers(void* out, const void* const* in, int64_t n, const void* s
 }  // namespace
 
 void mask(const Plan& plan, const Predicate& predicate, DType dtype, const Threads& threads) {
-  const Matcher match(predicate);
+  Matcher match(predicate);
   const NumericMask numeric{predicate, match, bits_of_one(dtype)};
   if (size_of(dtype) == 1 && numeric.one == 1) {
     return run_elementwise(plan, match.kernel(), threads);
   }
+  const RowKernel in_lanes = match.kernel_in_lanes(size_of(dtype), numeric.one);
+  if (in_lanes.function) return run_elementwise(plan, in_lanes, threads);
   visit_size(size_of(dtype), [&]<class U>(Tag<U>) {
     run_elementwise(plan, {match_as_numbers<U>, &numeric}, threads);
   });

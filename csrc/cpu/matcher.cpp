@@ -75,9 +75,22 @@ __attribute__((noinline)) void match_row(void* output, const void* const* in, in
 }
 
 template <class Op>
-void match_swapped(void* out, const void* const* in, int64_t n, const void* state) {
-  const void* swapped[] = {in[1], in[0]};
-  match_row<Op>(out, swapped, n, state);
+__attribute__((noinline)) void match_in_lanes(void* output, const void* const* in, int64_t n,
+                                              const void* state) {
+  using U = BitsOf<typename Op::X>;
+  const Op op = *static_cast<const Op*>(state);
+  const U one = static_cast<const Matcher::State*>(state)->one;
+  U* out = static_cast<U*>(output);
+  const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
+#pragma GCC ivdep
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < n; ++i) out[i] = answer(op, x, y, i) ? one : 0;
+}
+
+template <RowKernel::Function Match>
+void swapped(void* out, const void* const* in, int64_t n, const void* state) {
+  const void* inputs[] = {in[1], in[0]};
+  Match(out, inputs, n, state);
 }
 
 void match_close_floats(void* out, const void* const* in, int64_t n, const void* state) {
@@ -100,22 +113,25 @@ Matcher::Prefix close_prefix_for(DType x, DType y) {
   });
 }
 
-// Each overload leaves in `state` the op that its loop reads.
-template <class Op>
-RowKernel::Function loop_for(const Op& op, void* state) {
+// For an op of a few instructions, whose inputs have one size.
+template <bool Swaps = false, class Op>
+Matcher::Loops loops_for(const Op& op, void* state) {
   new (state) Op(op);
-  return match_row<Op>;
+  if constexpr (Swaps) return {swapped<match_row<Op>>, swapped<match_in_lanes<Op>>};
+  return {match_row<Op>, match_in_lanes<Op>};
 }
 
+// Each overload leaves in `state` the op that its loops read.
 template <class Op>
-RowKernel::Function choose_loop(const Op& op, void* state) {
-  return loop_for(op, state);
+Matcher::Loops choose_loops(const Op& op, void* state) {
+  new (state) Op(op);
+  return {match_row<Op>};
 }
 
 // Keys wrap around, so those outside a range are a range too. "Outside" is the one comparison that
 // vector units have.
 template <class U>
-RowKernel::Function choose_loop(const InRange<U>& range, void* state) {
+Matcher::Loops choose_loops(const InRange<U>& range, void* state) {
   InRange<U> op = range;
   const U span = U(op.last) ^ op.kSign;
   if (!op.invert && span == U(-1)) {
@@ -125,46 +141,45 @@ RowKernel::Function choose_loop(const InRange<U>& range, void* state) {
     op.last = U(U(-2) - span) ^ op.kSign;
   }
   const bool is_plain = op.keep == U(-1) && op.flip == 0;
-  return is_plain ? loop_for(OutOfRange<U, true>{op}, state)
-                  : loop_for(OutOfRange<U, false>{op}, state);
+  return is_plain ? loops_for(OutOfRange<U, true>{op}, state)
+                  : loops_for(OutOfRange<U, false>{op}, state);
 }
 
 template <class U>
-RowKernel::Function choose_loop(const Logical<U, U>& op, void* state) {
+Matcher::Loops choose_loops(const Logical<U, U>& op, void* state) {
   const auto zero_is_false = [](const EqualTo<U>& test) { return test.bits == 0 && test.invert; };
-  if (!zero_is_false(op.x_is_true) || !zero_is_false(op.y_is_true)) return loop_for(op, state);
-  if (op.if_one && op.if_both) return loop_for(PlainLogical<U, true, true>{op}, state);
-  if (op.if_one) return loop_for(PlainLogical<U, true, false>{op}, state);
-  return op.if_both ? loop_for(PlainLogical<U, false, true>{op}, state) : loop_for(op, state);
+  if (!zero_is_false(op.x_is_true) || !zero_is_false(op.y_is_true)) return loops_for(op, state);
+  if (op.if_one && op.if_both) return loops_for(PlainLogical<U, true, true>{op}, state);
+  if (op.if_one) return loops_for(PlainLogical<U, true, false>{op}, state);
+  return op.if_both ? loops_for(PlainLogical<U, false, true>{op}, state) : loops_for(op, state);
 }
 
-RowKernel::Function choose_loop(const Close<float, float>& op, void* state) {
-  const RowKernel::Function exact = loop_for(op, state);
-  return suits_floats(op.tolerance) ? match_close_floats : exact;
+Matcher::Loops choose_loops(const Close<float, float>& op, void* state) {
+  new (state) Close<float, float>(op);
+  return {suits_floats(op.tolerance) ? match_close_floats : match_row<Close<float, float>>};
 }
 
 // Within one type, the six comparisons are four and a swap.
 template <class T>
-RowKernel::Function choose_loop(const Compare<T, T, false>& op, void* state) {
+Matcher::Loops choose_loops(const Compare<T, T, false>& op, void* state) {
   using Op = Compare<T, T, false>;
   const bool less = op.less_differs != op.otherwise, equal = op.equal_differs != op.otherwise;
   const bool greater = op.greater_differs != op.otherwise;
-  const auto ordering = [&]<class Fixed>(const Fixed& fixed) {
-    const RowKernel::Function plain = loop_for(fixed, state);
-    return greater ? match_swapped<Fixed> : plain;
+  const auto ordering = [&](const auto& fixed) {
+    return greater ? loops_for<true>(fixed, state) : loops_for(fixed, state);
   };
   if (less != greater && equal) return ordering(FixedCompare<Op, kLess | kEqual>{op});
   if (less != greater) return ordering(FixedCompare<Op, kLess>{op});
-  if (equal) return loop_for(FixedCompare<Op, kEqual>{op}, state);
-  return loop_for(FixedCompare<Op, kLess | kGreater | kUnordered>{op}, state);
+  if (equal) return loops_for(FixedCompare<Op, kEqual>{op}, state);
+  return loops_for(FixedCompare<Op, kLess | kGreater | kUnordered>{op}, state);
 }
 
 }  // namespace
 
 Matcher::Matcher(const Predicate& predicate) : bytes_{size_of(predicate.x), size_of(predicate.y)} {
   visit_predicate(predicate, [&]<class Op, bool Widens>(const Op& op, std::bool_constant<Widens>) {
-    static_assert(sizeof op <= sizeof op_);
-    match_ = choose_loop(op, op_);
+    static_assert(sizeof op <= sizeof state_.op);
+    loops_ = choose_loops(op, state_.op);
     if constexpr (Widens) {
       widen_[0] = converter({kDTypeOf<typename Op::X>, predicate.x});
       widen_[1] = converter({kDTypeOf<typename Op::Y>, predicate.y});
@@ -174,8 +189,14 @@ Matcher::Matcher(const Predicate& predicate) : bytes_{size_of(predicate.x), size
     close_prefix_ = close_prefix_for(predicate.x, predicate.y);
     tolerance_ = predicate.tolerance;
   }
-  kernel_ = widen_[0] || widen_[1] ? RowKernel{widen_and_match, this} : RowKernel{match_, op_};
+  kernel_ = widen_[0] || widen_[1] ? RowKernel{widen_and_match, this}
+                                   : RowKernel{loops_.to_bytes, &state_};
   if (close_prefix_) kernel_ = {match_mostly_close, this};
+}
+
+RowKernel Matcher::kernel_in_lanes(int bytes, uint64_t one) {
+  state_.one = one;
+  return {bytes == bytes_[0] && !widen_[0] && !widen_[1] ? loops_.in_lanes : nullptr, &state_};
 }
 
 void Matcher::match_mostly_close(void* out, const void* const* in, int64_t n, const void* matcher) {
@@ -200,7 +221,7 @@ void Matcher::widen_and_match(void* out, const void* const* in, int64_t n, const
       self.widen_[k](stages[k], &pieces[k], length, nullptr);
       pieces[k] = stages[k];
     }
-    self.match_(static_cast<uint8_t*>(out) + first, pieces, length, self.op_);
+    self.loops_.to_bytes(static_cast<uint8_t*>(out) + first, pieces, length, &self.state_);
   }
 }
 

@@ -10,11 +10,22 @@ class Matcher {
  public:
   using Prefix = int64_t (*)(const Tolerance&, const void* const* in, int64_t n);
 
+  struct State {
+    alignas(8) char op[64];
+    uint64_t one;
+  };
+  struct Loops {
+    RowKernel::Function to_bytes, in_lanes = nullptr;
+  };
+
   explicit Matcher(const Predicate& predicate);
   Matcher(const Matcher&) = delete;
 
   // It refers to this Matcher.
   const RowKernel& kernel() const { return kernel_; }
+  // One that writes `one` or 0 in a single pass, if the inputs have `bytes` too. Otherwise its
+  // function is null.
+  RowKernel kernel_in_lanes(int bytes, uint64_t one);
   void operator()(uint8_t* out, const void* const* in, int64_t n) const { kernel_(out, in, n); }
 
  private:
@@ -22,11 +33,12 @@ class Matcher {
   static void match_mostly_close(void* out, const void* const* in, int64_t n, const void* matcher);
 
   RowKernel kernel_;
-  RowKernel::Function match_, widen_[2] = {};
+  Loops loops_;
+  RowKernel::Function widen_[2] = {};
   Prefix close_prefix_ = nullptr;
   Tolerance tolerance_;
   int bytes_[2];
-  alignas(8) char op_[64];
+  State state_;
 };
 
 }  // namespace strictops::cpu
