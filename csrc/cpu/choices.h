@@ -40,4 +40,18 @@ inline bool has_vector_rows(const Patch& input, const Patch& out) {
          row < kLongRunBytes;
 }
 
+// Whether RowKernel::reads_steps beats gathers, which read one input at a time and none while the
+// kernel runs. It gains about a third. A dense input of 4 bytes would lose as much.
+inline bool has_steps_to_read(const Patch* in, int count) {
+  int stepped = 0;
+  for (const Patch* p = in; p < in + count; ++p) {
+    const bool is_repeated = p->height > 1 && p->down.stride == 0;
+    const bool is_transposed = p->height > 1 && !is_repeated &&
+                               p->across.stride > greater<int64_t>(p->down.stride, kCacheLine);
+    if (p->across.offsets || p->width < kByteBlock || is_transposed) return false;
+    stepped += p->across.stride > p->bytes && !is_repeated;
+  }
+  return stepped >= (in->bytes == 8 ? 1 : count);
+}
+
 }  // namespace strictops::cpu

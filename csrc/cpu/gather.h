@@ -1,6 +1,7 @@
 // Moves a patch to a dense buffer, whatever its strides.
 #pragma once
 
+#include "cpu/elementwise.h"
 #include "cpu/prefetch.h"
 #include "cpu/tiling.h"
 
@@ -67,6 +68,23 @@ class InputRows {
   const void* const* at(int64_t row, int64_t column = 0) {
     for (int i = 0; i < count_; ++i) pointers_[i] = patch[i].row(row) + column * patch[i].bytes;
     return pointers_;
+  }
+
+  // Calls the kernel on every row, with so little between the calls that short rows of bytes gain a
+  // half. Returns false, having done nothing, unless the rows are evenly spaced.
+  bool call_evenly(const RowKernel& kernel, const Patch& out) const {
+    const Patch &x = patch[0], &y = patch[count_ - 1];
+    if (count_ > 2 || out.down.offsets || x.down.offsets || y.down.offsets) return false;
+    const RowKernel::Function function = kernel.function;
+    const void* const state = kernel.state;
+    const int64_t n = length, strides[] = {out.down.stride, x.down.stride, y.down.stride};
+    char *to = out.data, *first = x.data, *second = y.data;
+    for (int64_t left = rows; left > 0; --left) {
+      const void* const in[] = {first, second};
+      function(to, in, n, state);
+      to += strides[0], first += strides[1], second += strides[2];
+    }
+    return true;
   }
 
   bool as_one_row;

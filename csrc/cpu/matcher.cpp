@@ -3,8 +3,8 @@
 #include <new>
 
 #include "cpu/close_row.h"
-#include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
+#include "cpu/match_loops.h"
 #include "cpu/tuning.h"
 
 namespace strictops::cpu {
@@ -39,60 +39,6 @@ struct PlainLogical : Logical<U, U> {
   }
 };
 
-template <class Op>
-STRICTOPS_INLINE bool answer(const Op& op, const void* x, const void* y, int64_t i) {
-  if constexpr (HasTwoInputs<Op>) {
-    return op(static_cast<const typename Op::X*>(x)[i], static_cast<const typename Op::Y*>(y)[i]);
-  } else {
-    return op(static_cast<const typename Op::X*>(x)[i]);
-  }
-}
-
-template <class Op>
-__attribute__((noinline)) void match_row(void* output, const void* const* in, int64_t n,
-                                         const void* state) {
-  const Op op = *static_cast<const Op*>(state);
-  uint8_t* out = static_cast<uint8_t*>(output);
-  const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
-  int64_t i = 0;
-#if defined(__AVX2__) && !defined(__AVX512F__)
-  // A compiler narrows each answer by itself, at twice the cost of packing whole masks.
-  if constexpr (sizeof(typename Op::X) >= 4) {
-    using Lane = std::make_signed_t<BitsOf<typename Op::X>>;
-    for (; i + simd::kBlock <= n; i += simd::kBlock) {
-      Lane masks[simd::kBlock];
-#pragma GCC unroll 8
-      for (int k = 0; k < simd::kBlock; ++k) masks[k] = answer(op, x, y, i + k) ? -1 : 0;
-      simd::store_masks(out + i, masks);
-    }
-#pragma GCC unroll 1
-    for (int k = 0; k < (n & (simd::kBlock - 1)); ++k) out[i + k] = answer(op, x, y, i + k);
-    return;
-  }
-#endif
-#pragma GCC ivdep
-  for (; i < n; ++i) out[i] = answer(op, x, y, i);
-}
-
-template <class Op>
-__attribute__((noinline)) void match_in_lanes(void* output, const void* const* in, int64_t n,
-                                              const void* state) {
-  using U = BitsOf<typename Op::X>;
-  const Op op = *static_cast<const Op*>(state);
-  const U one = static_cast<const Matcher::State*>(state)->one;
-  U* out = static_cast<U*>(output);
-  const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
-#pragma GCC ivdep
-#pragma GCC unroll 2
-  for (int64_t i = 0; i < n; ++i) out[i] = answer(op, x, y, i) ? one : 0;
-}
-
-template <RowKernel::Function Match>
-void swapped(void* out, const void* const* in, int64_t n, const void* state) {
-  const void* inputs[] = {in[1], in[0]};
-  Match(out, inputs, n, state);
-}
-
 void match_close_floats(void* out, const void* const* in, int64_t n, const void* state) {
   const auto *x = static_cast<const float*>(in[0]), *y = static_cast<const float*>(in[1]);
   const Tolerance& tolerance = static_cast<const Close<float, float>*>(state)->tolerance;
@@ -117,8 +63,9 @@ Matcher::Prefix close_prefix_for(DType x, DType y) {
 template <bool Swaps = false, class Op>
 Matcher::Loops loops_for(const Op& op, void* state) {
   new (state) Op(op);
-  if constexpr (Swaps) return {swapped<match_row<Op>>, swapped<match_in_lanes<Op>>};
-  return {match_row<Op>, match_in_lanes<Op>};
+  const RowKernel::Whole steps = loop_for_steps<Op, Swaps>();
+  if constexpr (Swaps) return {swapped<match_row<Op>>, swapped<match_in_lanes<Op>>, steps};
+  return {match_row<Op>, match_in_lanes<Op>, steps};
 }
 
 // Each overload leaves in `state` the op that its loops read.
@@ -189,8 +136,8 @@ Matcher::Matcher(const Predicate& predicate) : bytes_{size_of(predicate.x), size
     close_prefix_ = close_prefix_for(predicate.x, predicate.y);
     tolerance_ = predicate.tolerance;
   }
-  kernel_ = widen_[0] || widen_[1] ? RowKernel{widen_and_match, this}
-                                   : RowKernel{loops_.to_bytes, &state_};
+  kernel_ = {.function = loops_.to_bytes, .state = &state_, .reads_steps = loops_.from_steps};
+  if (widen_[0] || widen_[1]) kernel_ = {widen_and_match, this};
   if (close_prefix_) kernel_ = {match_mostly_close, this};
 }
 

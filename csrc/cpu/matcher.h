@@ -16,6 +16,7 @@ class Matcher {
   };
   struct Loops {
     RowKernel::Function to_bytes, in_lanes = nullptr;
+    RowKernel::Whole from_steps = nullptr;
   };
 
   explicit Matcher(const Predicate& predicate);

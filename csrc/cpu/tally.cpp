@@ -4,6 +4,7 @@
 #include <bit>
 #include <mutex>
 
+#include "cpu/choices.h"
 #include "cpu/gather.h"
 #include "cpu/kept_shares.h"
 #include "cpu/kernels.h"
@@ -58,6 +59,11 @@ struct Totals {
     }
   }
 
+  static void update_each(const Patch out, const uint8_t* answers, uint8_t seen) {
+    for (int64_t j = 0; j < out.height; ++j)
+      update_across(out, out.row(j), answers + j * out.width, seen);
+  }
+
   // Folds rows onto the first ones by halving, so that even short rows are added as long vectors.
   static void update_columns(const Patch out, uint8_t* answers) {
     for (int64_t left = out.height; left > 0;) {
@@ -86,11 +92,7 @@ struct Totals {
 
   // `answers` is dense, with the shape of `out`, and is used up. Each is a sum of `seen` answers.
   static void update_tile(const Patch out, uint8_t* answers, uint8_t seen) {
-    if (seen > 1) {
-      for (int64_t j = 0; j < out.height; ++j)
-        update_across(out, out.row(j), answers + j * out.width, seen);
-      return;
-    }
+    if (seen > 1) return update_each(out, answers, seen);
     const bool along_rows = out.across.steps_by(0);
     const bool along_columns = out.height == 1 || out.down.steps_by(0);
     if (along_rows && along_columns) {
@@ -103,13 +105,9 @@ struct Totals {
       if (out.width == 3) return update_short_rows<3>(out, answers);
       if (out.width == 4) return update_short_rows<4>(out, answers);
     }
-    for (int64_t j = 0; j < out.height; ++j, answers += out.width) {
-      if (along_rows) {
-        update(at(out.row(j)), sum_of(answers, out.width), out.width);
-      } else {
-        update_across(out, out.row(j), answers, 1);
-      }
-    }
+    if (!along_rows) return update_each(out, answers, 1);
+    for (int64_t j = 0; j < out.height; ++j, answers += out.width)
+      update(at(out.row(j)), sum_of(answers, out.width), out.width);
   }
 };
 
@@ -156,8 +154,15 @@ class TileCounter {
 
  private:
   void answer(const Tile& tile, uint8_t* answers) {
+    const RowKernel& kernel = match_.kernel();
+    const int64_t width = tile.patch[0].width;
+    const Patch out = {
+        reinterpret_cast<char*>(answers), 1, width, tile.patch[0].height, {1}, {width}};
+    if (kernel.reads_steps && has_steps_to_read(tile.patch, out_))
+      return kernel.reads_steps(tile.patch, out, kernel.state);
     in_.load(tile);
-    for (int64_t j = 0; j < in_.rows; ++j) match_(answers + j * in_.length, in_.at(j), in_.length);
+    if (in_.call_evenly(kernel, out)) return;
+    for (int64_t j = 0; j < in_.rows; ++j) match_(answers + j * width, in_.at(j), in_.length);
   }
 
   void run_in_streams(const Tiling& tiling, int64_t begin, int64_t end) {

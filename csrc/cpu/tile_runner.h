@@ -27,8 +27,8 @@ class TileRunner {
     Patch& input = tile.patch[1];
     if (kernel_.function ? cast_directly(input, out) : copy_directly(input, out)) return;
     if (kernel_.function && inputs_ == 1 && suits_fill(input, out)) return fill(tile);
-    if (kernel_.rows && !streaming_ && has_vector_rows(input, out))
-      return kernel_.rows(input, out, kernel_.state);
+    if (const RowKernel::Whole whole = loop_for_whole(tile))
+      return whole(&input, out, kernel_.state);
     // Or the memory would be read during the gather and written after it, never both at once.
     if (streaming_ && inputs_ == 1 && out.has_dense_rows() && input.across.stride > input.bytes &&
         input.width > kFewColumns)
@@ -52,6 +52,13 @@ class TileRunner {
   }
 
  private:
+  RowKernel::Whole loop_for_whole(const Tile& tile) const {
+    const Patch &out = tile.patch[0], *in = tile.patch + 1;
+    if (streaming_ || !out.has_dense_rows()) return nullptr;
+    if (kernel_.rows && has_vector_rows(in[0], out)) return kernel_.rows;
+    return kernel_.reads_steps && has_steps_to_read(in, inputs_) ? kernel_.reads_steps : nullptr;
+  }
+
   // These two return whether the tile could do without its buffers.
 
   bool copy_directly(const Patch& input, const Patch& out) const {
@@ -98,6 +105,8 @@ class TileRunner {
     const bool redoes = out.bytes == 1 && rest >= kLeastRedoneRest && last > 0 && !is_in_place;
     const int64_t length = redoes ? in_.length - rest : in_.length;
     const int64_t lead = rows_ahead();
+    const bool prefetches = lead > 0 || (is_in_place && out.ahead != 0);
+    if (!redoes && !prefetches && in_.call_evenly(kernel_, out)) return out;
     for (int64_t j = 0; j < in_.rows; ++j) {
       const char* const next = lead > 0 ? in_.patch[0].row_or_next(j + lead) : nullptr;
       // Prefetching gains up to two thirds in place, and nothing otherwise.

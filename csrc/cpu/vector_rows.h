@@ -30,7 +30,8 @@ RowKernel vector_kernel(const void* state) {
     if (n > 0)
       map_vectors(Op(state), static_cast<const char*>(in[0]), static_cast<char*>(out), n * kSize);
   };
-  const auto rows = [](const Patch from, const Patch to, const void* state) {
+  const auto rows = [](const Patch* in, const Patch& out, const void* state) {
+    const Patch from = in[0], to = out;
     const Op op(state);
     for (int64_t j = 0; j < to.height; ++j) {
       prefetch_ahead(from, from.row(j), to.width * kSize);

@@ -1,0 +1,102 @@
+// The loops that apply a predicate's op. Their state is a Matcher::State.
+#pragma once
+
+#include "cpu/convert_blocks.h"
+#include "cpu/lane_reader.h"
+#include "cpu/matcher.h"
+
+namespace strictops::cpu {
+
+template <class Op>
+STRICTOPS_INLINE bool answer(const Op& op, const void* x, const void* y, int64_t i) {
+  if constexpr (HasTwoInputs<Op>) {
+    return op(static_cast<const typename Op::X*>(x)[i], static_cast<const typename Op::Y*>(y)[i]);
+  } else {
+    return op(static_cast<const typename Op::X*>(x)[i]);
+  }
+}
+
+#if defined(__AVX2__) && !defined(__AVX512F__)
+
+// A compiler narrows each answer by itself, at twice the cost of packing whole masks.
+template <class Op>
+STRICTOPS_INLINE void match_block(const Op& op, const void* x, const void* y, int64_t i,
+                                  uint8_t* out) {
+  std::make_signed_t<BitsOf<typename Op::X>> masks[simd::kBlock];
+#pragma GCC unroll 8
+  for (int k = 0; k < simd::kBlock; ++k) masks[k] = answer(op, x, y, i + k) ? -1 : 0;
+  simd::store_masks(out + i, masks);
+}
+
+template <class Op, bool Swaps>
+void match_steps(const Patch* in, const Patch& to, const void* state) {
+  using X = typename Op::X;
+  const Op op = *static_cast<const Op*>(state);
+  const Patch x = in[Swaps], y = in[HasTwoInputs<Op> && !Swaps], out = to;
+  for (int64_t j = 0; j < out.height; ++j) {
+    EvenCursor first(x, j), second(y, j);
+    uint8_t* const row = reinterpret_cast<uint8_t*>(out.row(j));
+    for (int64_t next = 0; next < out.width; next += simd::kBlock) {
+      const int64_t i = lesser(next, out.width - simd::kBlock);
+      if (i != next) first.skip(i - next), second.skip(i - next);
+      X room[2][simd::kBlock];
+      STRICTOPS_UNROLL
+      for (int k = 0; k < simd::kBlock; k += simd::kLanes) {
+        simd::LaneReader<X>::read(first, room[0] + k);
+        if constexpr (HasTwoInputs<Op>) simd::LaneReader<X>::read(second, room[1] + k);
+      }
+      match_block(op, room[0], room[1], 0, row + i);
+    }
+  }
+}
+
+#endif
+
+// Null where a gather is quicker, since it moves several elements at once.
+template <class Op, bool Swaps>
+constexpr RowKernel::Whole loop_for_steps() {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  if constexpr (sizeof(typename Op::X) >= 4) return match_steps<Op, Swaps>;
+#endif
+  return nullptr;
+}
+
+template <class Op>
+__attribute__((noinline)) void match_row(void* output, const void* const* in, int64_t n,
+                                         const void* state) {
+  const Op op = *static_cast<const Op*>(state);
+  uint8_t* out = static_cast<uint8_t*>(output);
+  const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
+  int64_t i = 0;
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  if constexpr (sizeof(typename Op::X) >= 4) {
+    for (; i + simd::kBlock <= n; i += simd::kBlock) match_block(op, x, y, i, out);
+#pragma GCC unroll 1
+    for (int k = 0; k < (n & (simd::kBlock - 1)); ++k) out[i + k] = answer(op, x, y, i + k);
+    return;
+  }
+#endif
+#pragma GCC ivdep
+  for (; i < n; ++i) out[i] = answer(op, x, y, i);
+}
+
+template <class Op>
+__attribute__((noinline)) void match_in_lanes(void* output, const void* const* in, int64_t n,
+                                              const void* state) {
+  using U = BitsOf<typename Op::X>;
+  const Op op = *static_cast<const Op*>(state);
+  const U one = static_cast<const Matcher::State*>(state)->one;
+  U* out = static_cast<U*>(output);
+  const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
+#pragma GCC ivdep
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < n; ++i) out[i] = answer(op, x, y, i) ? one : 0;
+}
+
+template <RowKernel::Function Match>
+void swapped(void* out, const void* const* in, int64_t n, const void* state) {
+  const void* inputs[] = {in[1], in[0]};
+  Match(out, inputs, n, state);
+}
+
+}  // namespace strictops::cpu
