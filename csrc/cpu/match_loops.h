@@ -77,6 +77,7 @@ __attribute__((noinline)) void match_row(void* output, const void* const* in, in
   }
 #endif
 #pragma GCC ivdep
+#pragma GCC unroll 2
   for (; i < n; ++i) out[i] = answer(op, x, y, i);
 }
 

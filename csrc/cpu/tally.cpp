@@ -23,6 +23,7 @@ int64_t sum_of(const uint8_t* answers, int64_t n) {
   while (n >= 8) {
     const int64_t words = lesser(n / 8, kMostWords);
     uint64_t lanes = 0;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < words; ++i) {
       uint64_t word;
       std::memcpy(&word, answers + 8 * i, 8);
@@ -194,6 +195,14 @@ Plan for_tiling(Plan plan) {
   return plan;
 }
 
+// Within the cache, inputs that are read where they lie gain up to a fifth from large tiles.
+Tiling tiling_of(const Plan& box, bool is_past_cache) {
+  const auto is_dense = [](const Operand& input) { return input.stride[0] == input.bytes; };
+  const bool is_in_place = box.size[0] >= kShortRow &&
+                           std::all_of(box.operand, box.operand + box.operand_count - 1, is_dense);
+  return {for_tiling(box), is_past_cache, /*leader=*/0, is_past_cache || !is_in_place};
+}
+
 // With few totals, threads share out the tiles, and each has its own copy of the totals.
 template <Tally Kind>
 void tally_few(const Plan& plan, const Predicate& predicate, int64_t count,
@@ -203,7 +212,7 @@ void tally_few(const Plan& plan, const Predicate& predicate, int64_t count,
   const bool is_verdict = Kind != Tally::kCount && count == 1;
   std::atomic<bool> known = is_verdict && totals[0] != T::kEmpty;
   std::mutex merging;
-  const Tiling tiling(for_tiling(plan));
+  const Tiling tiling = tiling_of(plan, outgrows_cache(for_tiling(plan), /*writes=*/false));
   const int64_t grain = tiling.grain(1);
   parallel_for(threads, tiling.count(), grain, [&](int64_t begin, int64_t end) {
     typename T::Total own[kPrivateTotals];
@@ -230,7 +239,7 @@ void tally_many(const Plan& plan, const Predicate& predicate, TileCounter::Updat
   parallel_for(
       threads, shares.count(), greater<int64_t>(grain, 1), [&](int64_t begin, int64_t end) {
         shares.for_each_box(begin, end, [&](const Plan& box) {
-          Tiling tiling(for_tiling(box), is_past_cache, /*leader=*/0, /*is_buffered=*/true);
+          Tiling tiling = tiling_of(box, is_past_cache);
           TileCounter counter(box, predicate, update, box.operand[box.operand_count - 1].data);
           if (tiling.group_by_totals()) return counter.run_groups(tiling);
           counter.run(tiling, 0, tiling.count());
