@@ -15,6 +15,12 @@ struct GapBounds {
   double absolute, relative, ulps;
 };
 
+// A value that is at most this leaves the peak alone, if it lies at `index` or later.
+inline double limit_of(const Peak& peak, uint64_t index) {
+  if (!peak.yields_to({peak.value, index})) return peak.value;
+  return bit_cast<double>(bit_cast<uint64_t>(peak.value) - 1);
+}
+
 // The float64 distances, rounded up. That crosses no power of two, and so no bucket.
 inline void round_gaps_up(const float* x, const float* y, int64_t n, float* gaps) {
   for (int64_t next = 0; next < n; next += kBlock) {

@@ -38,8 +38,8 @@ void mask(const Plan& plan, const Predicate& predicate, DType dtype, const Threa
   if (size_of(dtype) == 1 && numeric.one == 1) {
     return run_elementwise(plan, match.kernel(), threads);
   }
-  const RowKernel in_lanes = match.kernel_in_lanes(size_of(dtype), numeric.one);
-  if (in_lanes.function) return run_elementwise(plan, in_lanes, threads);
+  if (const auto kernel = match.in_lanes(size_of(dtype), numeric.one))
+    return run_elementwise(plan, *kernel, threads);
   visit_size(size_of(dtype), [&]<class U>(Tag<U>) {
     run_elementwise(plan, {match_as_numbers<U>, &numeric}, threads);
   });

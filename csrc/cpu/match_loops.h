@@ -4,6 +4,7 @@
 #include "cpu/convert_blocks.h"
 #include "cpu/lane_reader.h"
 #include "cpu/matcher.h"
+#include "cpu/vector_rows.h"
 
 namespace strictops::cpu {
 
@@ -81,23 +82,50 @@ __attribute__((noinline)) void match_row(void* output, const void* const* in, in
   for (; i < n; ++i) out[i] = answer(op, x, y, i);
 }
 
-template <class Op>
-__attribute__((noinline)) void match_in_lanes(void* output, const void* const* in, int64_t n,
-                                              const void* state) {
-  using U = BitsOf<typename Op::X>;
-  const Op op = *static_cast<const Op*>(state);
-  const U one = static_cast<const Matcher::State*>(state)->one;
-  U* out = static_cast<U*>(output);
-  const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
-#pragma GCC ivdep
-#pragma GCC unroll 2
-  for (int64_t i = 0; i < n; ++i) out[i] = answer(op, x, y, i) ? one : 0;
-}
-
 template <RowKernel::Function Match>
 void swapped(void* out, const void* const* in, int64_t n, const void* state) {
   const void* inputs[] = {in[1], in[0]};
   Match(out, inputs, n, state);
+}
+
+// Answers with the State's `one` or with 0, in lanes as wide as the inputs'.
+template <class Op>
+struct InLanes {
+  using Value = BitsOf<typename Op::X>;
+  Op op;
+  Value one;
+
+  explicit InLanes(const void* state)
+      : op(*static_cast<const Op*>(state)), one(static_cast<const Matcher::State*>(state)->one) {}
+
+  template <class V>
+  STRICTOPS_INLINE V operator()(V x) const {
+    constexpr int kCount = sizeof x / sizeof(Value);
+    Value lanes[kCount];
+    store(lanes, x);
+#pragma GCC unroll 1
+    for (int k = 0; k < kCount; ++k) lanes[k] = op(lanes[k]) ? one : 0;
+    return load<V>(lanes);
+  }
+
+  static void pairs(void* output, const void* const* in, int64_t n, const void* state) {
+    const auto [op, one] = InLanes(state);
+    Value* out = static_cast<Value*>(output);
+    const void *x = in[0], *y = in[1];
+#pragma GCC ivdep
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < n; ++i) out[i] = answer(op, x, y, i) ? one : 0;
+  }
+};
+
+template <class Op, bool Swaps>
+RowKernel kernel_in_lanes(const void* state) {
+  if constexpr (!HasTwoInputs<Op>)
+    return vector_kernel<InLanes<Op>>(state);
+  else if constexpr (Swaps)
+    return {swapped<InLanes<Op>::pairs>, state};
+  else
+    return {InLanes<Op>::pairs, state};
 }
 
 }  // namespace strictops::cpu

@@ -63,9 +63,9 @@ Matcher::Prefix close_prefix_for(DType x, DType y) {
 template <bool Swaps = false, class Op>
 Matcher::Loops loops_for(const Op& op, void* state) {
   new (state) Op(op);
-  const RowKernel::Whole steps = loop_for_steps<Op, Swaps>();
-  if constexpr (Swaps) return {swapped<match_row<Op>>, swapped<match_in_lanes<Op>>, steps};
-  return {match_row<Op>, match_in_lanes<Op>, steps};
+  Matcher::Loops loops = {match_row<Op>, loop_for_steps<Op, Swaps>(), kernel_in_lanes<Op, Swaps>};
+  if constexpr (Swaps) loops.to_bytes = swapped<match_row<Op>>;
+  return loops;
 }
 
 // Each overload leaves in `state` the op that its loops read.
@@ -141,9 +141,10 @@ Matcher::Matcher(const Predicate& predicate) : bytes_{size_of(predicate.x), size
   if (close_prefix_) kernel_ = {match_mostly_close, this};
 }
 
-RowKernel Matcher::kernel_in_lanes(int bytes, uint64_t one) {
+std::optional<RowKernel> Matcher::in_lanes(int bytes, uint64_t one) {
+  if (!loops_.in_lanes || bytes != bytes_[0] || widen_[0] || widen_[1]) return std::nullopt;
   state_.one = one;
-  return {bytes == bytes_[0] && !widen_[0] && !widen_[1] ? loops_.in_lanes : nullptr, &state_};
+  return loops_.in_lanes(&state_);
 }
 
 void Matcher::match_mostly_close(void* out, const void* const* in, int64_t n, const void* matcher) {

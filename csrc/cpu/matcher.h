@@ -1,6 +1,8 @@
 // A predicate as a row kernel that writes a byte, 1 or 0, for each element.
 #pragma once
 
+#include <optional>
+
 #include "cpu/elementwise.h"
 
 namespace strictops::cpu {
@@ -15,8 +17,9 @@ class Matcher {
     uint64_t one;
   };
   struct Loops {
-    RowKernel::Function to_bytes, in_lanes = nullptr;
+    RowKernel::Function to_bytes;
     RowKernel::Whole from_steps = nullptr;
+    RowKernel (*in_lanes)(const void* state) = nullptr;
   };
 
   explicit Matcher(const Predicate& predicate);
@@ -24,9 +27,9 @@ class Matcher {
 
   // It refers to this Matcher.
   const RowKernel& kernel() const { return kernel_; }
-  // One that writes `one` or 0 in a single pass, if the inputs have `bytes` too. Otherwise its
-  // function is null.
-  RowKernel kernel_in_lanes(int bytes, uint64_t one);
+  // One that writes `one` or 0 in a single pass, for a simple predicate whose inputs have `bytes`
+  // too.
+  std::optional<RowKernel> in_lanes(int bytes, uint64_t one);
   void operator()(uint8_t* out, const void* const* in, int64_t n) const { kernel_(out, in, n); }
 
  private:

@@ -51,12 +51,6 @@ void measure(const MismatchCall& call, const UlpScale scale, const X* x, const Y
   piece.far_and_finite = finite - near_and_finite;
 }
 
-// A value that is at most this leaves the peak alone, if it lies at `index` or later.
-double limit_of(const Peak& peak, uint64_t index) {
-  if (!peak.yields_to({peak.value, index})) return peak.value;
-  return bit_cast<double>(bit_cast<uint64_t>(peak.value) - 1);
-}
-
 // One thread's work on tile after tile.
 class Reporter {
  public:
@@ -152,10 +146,10 @@ class Reporter {
 
   bool add_if_under_peaks(const float* x, const float* y) {
     alignas(kCacheLine) float gaps[kStageLength];
-    const double ratio = limit_of(relative_, least_index());
+    const double ratio = simd::limit_of(relative_, least_index());
     const auto [absolute, relative, ulps] =
         simd::bound_gaps(x, y, length_, scale_, ratio, gaps, buckets_);
-    if (absolute > limit_of(absolute_, least_index()) || relative > ratio || ulps > max_ulp_)
+    if (absolute > simd::limit_of(absolute_, least_index()) || relative > ratio || ulps > max_ulp_)
       return false;
     pause_ = 0;
     const int unequal = add_buckets(length_, ulps);

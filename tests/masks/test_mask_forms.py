@@ -177,3 +177,28 @@ def test_rows_that_end_within_a_block(device, length):
     assert torch.equal(strictops.gt(x, 100), x > 100)
     strictops.gt_(x, 100)
     assert torch.equal(storage, expected)
+
+
+@pytest.mark.parametrize("width", [1, 5, 8, 31, 32, 33, 70])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.int64], ids=name_of)
+def test_short_rows_in_place_are_read_before_they_are_written(device, dtype, width):
+    storage, expected = small_numbers(200 * (width + 3), dtype, device)
+    rows = expected.reshape(200, -1)[:, :width]
+    rows[:] = rows > 3
+    strictops.gt_(storage.view(200, -1)[:, :width], 3)
+    np.testing.assert_array_equal(as_numpy(storage), expected)
+
+
+@pytest.mark.parametrize("width", [32, 33, 63, 200])
+@pytest.mark.parametrize("steps", [(2, 3), (1, 5), (4, 1)], ids=str)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32, torch.float64], ids=name_of)
+def test_wide_inputs_with_steps(device, dtype, steps, width):
+    pairs = [small_numbers(9 * 1009, dtype, device, seed) for seed in range(2)]
+    (x, a), (y, b) = (
+        [each.reshape(9, -1)[:, : width * step : step] for each in pair]
+        for pair, step in zip(pairs, steps, strict=True)
+    )
+    assert strictops.gt(x, y).tolist() == (a > b).tolist()
+    assert strictops.le(x, y[0]).tolist() == (a <= b[0]).tolist()
+    assert strictops.logical_xor(x, y).tolist() == np.logical_xor(a, b).tolist()
+    assert strictops.count_if(x, "lt", 3, dim=1).tolist() == (a < 3).sum(1).tolist()

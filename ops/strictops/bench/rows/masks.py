@@ -61,20 +61,23 @@ def _mask(
     broadcast: str = "",
     draw: Callable[..., Tensor] = normal,
     new_output: bool = False,
+    out_dtype: torch.dtype = torch.bool,
 ) -> Work:
-    count = count or setup.count(torch.bool, *(dtypes[:1] if broadcast else dtypes))
+    count = count or setup.count(out_dtype, *(dtypes[:1] if broadcast else dtypes))
     shape = (max(1, count // _COLUMNS), min(count, _COLUMNS))
     y_shape = {"": shape, "row": (1, shape[1]), "column": (shape[0], 1)}[broadcast]
     inputs = [
         draw(s, dtype, setup.device) for s, dtype in zip((shape, y_shape), dtypes, strict=False)
     ]
-    out = None if new_output else blank(shape, torch.bool, setup.device)
+    out = None if new_output else blank(shape, out_dtype, setup.device)
     ours = partial(question.ours, *inputs, out=out)
     return Work(
         ours=ours,
         peers=setup.spellings(question.eager, inputs, out, array=question.array),
-        check=lambda: agrees(ours(), question.eager(*(ends(x.expand(shape)) for x in inputs))),
-        moved_bytes=bytes_of(*inputs) + count,
+        check=lambda: agrees(
+            ours(), question.eager(*(ends(x.expand(shape)) for x in inputs)).to(out_dtype)
+        ),
+        moved_bytes=bytes_of(*inputs) + count * out_dtype.itemsize,
     )
 
 
@@ -99,6 +102,12 @@ def rows() -> Iterator[Row]:
         in_sample = dtypes[0] == torch.float32 and question in (_POSITIVE, _LESS)
         yield Row("compare", name, partial(_mask, question, dtypes), in_sample)
         yield Row("compare, 2^20", name, partial(_mask, question, dtypes, count=1 << 20))
+    for dtype in (torch.bfloat16, torch.float32, torch.int64):
+        for text, question, inputs in (("x > 0", _POSITIVE, 1), ("x < y", _LESS, 2)):
+            name = f"{text}, {name_of(dtype)}, as {name_of(dtype)}"
+            numeric = partial(_mask, question, (dtype,) * inputs, out_dtype=dtype)
+            yield Row("compare", name, numeric)
+            yield Row("compare, 2^20", name, partial(numeric, count=1 << 20))
     for way in ("row", "column"):
         yield Row("compare", f"x < {way}, float32", partial(_mask, _LESS, double, broadcast=way))
     positive, name = partial(_mask, _POSITIVE, single), "x > 0, float32"
