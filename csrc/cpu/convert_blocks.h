@@ -1,4 +1,4 @@
-// Shortcuts for the default conversions, through the packing and float16 instructions that
+// Shortcuts for conversions, through the packing and float16 instructions that
 // compilers do not find. A block of elements is loaded as four registers of int32 or float32 lanes,
 // and stored from those. A block with a value that the lanes cannot carry goes to the portable
 // definition instead, but for a NaN on its way to a float of 16 bits or more.
@@ -37,7 +37,7 @@ STRICTOPS_INLINE LowAndHigh load_words(const From* from) {
           Ints(STRICTOPS_WHOLE(shuffle_ps)(a, b, 0xdd))};
 }
 
-// The loads and `truncate` set a sign bit in `lost` for a value that they cannot carry.
+// The loads set a sign bit in `lost` for a value that they cannot carry.
 
 template <class From>
 STRICTOPS_INLINE Ints load_integers(const From* from, Ints& lost) {
@@ -89,14 +89,17 @@ STRICTOPS_INLINE Floats to_sticky_floats(Doubles low, Doubles high) {
 }
 
 // The instructions give the least int32 for NaN and for anything out of range.
-template <class From>
-STRICTOPS_INLINE Ints truncate(const From* from, Ints& lost) {
+template <bool ToNearest = false, class From>
+STRICTOPS_INLINE Ints load_whole(const From* from, Ints& lost) {
   Ints whole;
   if constexpr (std::is_same_v<From, double>) {
-    whole = join(STRICTOPS_WHOLE(cvttpd_epi32)(load<Doubles>(from)),
-                 STRICTOPS_WHOLE(cvttpd_epi32)(load<Doubles>(from + kLanes / 2)));
+    const auto half = [](Doubles x) {
+      return ToNearest ? STRICTOPS_WHOLE(cvtpd_epi32)(x) : STRICTOPS_WHOLE(cvttpd_epi32)(x);
+    };
+    whole = join(half(load<Doubles>(from)), half(load<Doubles>(from + kLanes / 2)));
   } else {
-    whole = Ints(STRICTOPS_WHOLE(cvttps_epi32)(load_floats(from)));
+    const Floats x = load_floats(from);
+    whole = Ints(ToNearest ? STRICTOPS_WHOLE(cvtps_epi32)(x) : STRICTOPS_WHOLE(cvttps_epi32)(x));
   }
   lost |= Ints(STRICTOPS_WHOLE(abs_epi32)(Whole(whole)));
   return whole;
@@ -137,6 +140,18 @@ STRICTOPS_INLINE void store_integers(To* to, const Ints (&lanes)[4]) {
   }
 }
 
+// Keeps the low bits.
+template <class To>
+STRICTOPS_INLINE void store_wrapped(To* to, const Ints (&lanes)[4]) {
+  if constexpr (sizeof(To) >= 4) {
+    store_integers(reinterpret_cast<std::make_signed_t<To>*>(to), lanes);
+  } else {
+    constexpr int kLow = BitsOf<To>(-1);
+    store_integers(reinterpret_cast<BitsOf<To>*>(to),
+                   {lanes[0] & kLow, lanes[1] & kLow, lanes[2] & kLow, lanes[3] & kLow});
+  }
+}
+
 // Writes a byte, 1 or 0, for each lane of all ones or all zeros.
 template <class Lane>
 STRICTOPS_INLINE void store_masks(uint8_t* to, const Lane (&masks)[kBlock]) {
@@ -174,6 +189,13 @@ STRICTOPS_INLINE Floats with_one_nan(Floats x) {
   return x == x ? x : __builtin_bit_cast(float, Format<float>::kNaN);
 }
 
+// The instructions give their second operand for a NaN.
+template <class To>
+STRICTOPS_INLINE Floats within_range_of(Floats x) {
+  const Floats most = Floats{} + arithmetic(bit_cast<To>(BitsOf<To>(Format<To>::kMaxFinite)));
+  return STRICTOPS_WHOLE(min_ps)(most, STRICTOPS_WHOLE(max_ps)(-most, x));
+}
+
 template <class To>
 STRICTOPS_INLINE void store_floats(To* to, const Floats (&lanes)[4]) {
   if constexpr (sizeof(To) == 1 || std::is_same_v<To, BFloat16>) {
@@ -196,16 +218,15 @@ STRICTOPS_INLINE void store_floats(To* to, const Floats (&lanes)[4]) {
   }
 }
 
-// Writes nothing, and returns false, if a value needs the portable definition.
-template <class To, class From>
-STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
+template <Mode M, class To, class From>
+STRICTOPS_INLINE bool convert_in_lanes(To* to, const From* from) {
   Ints lost = {};
   Words sizes = {};
   std::conditional_t<kIsInteger<To>, Ints, Floats> lanes[4];
   STRICTOPS_UNROLL
   for (int k = 0; k < 4; ++k, from += kLanes) {
     if constexpr (kIsInteger<To> && kIsFloating<From>) {
-      lanes[k] = truncate(from, lost);
+      lanes[k] = load_whole<rounds_to_nearest(M)>(from, lost);
     } else if constexpr (kIsInteger<To>) {
       lanes[k] = load_integers(from, lost);
     } else if constexpr (kIsFloating<From>) {
@@ -227,11 +248,14 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
       if constexpr (sizeof(From) >= 4 && (sizeof(To) == 8 || std::is_same_v<To, BFloat16>))
         sizes |= Words(whole) + (1 << 24);
     }
+    if constexpr (M == Mode::kSaturate) lanes[k] = within_range_of<To>(lanes[k]);
   }
   lost |= -Ints(sizes >> 25);
   constexpr bool kCanLose = !kIsFloating<From> || !kIsFloating<To> || sizeof(To) == 1;
   if (kCanLose && __builtin_expect(any_sign(lost), false)) return false;
-  if constexpr (kIsInteger<To>) {
+  if constexpr (wraps(M)) {
+    store_wrapped(to, lanes);
+  } else if constexpr (kIsInteger<To>) {
     store_integers(to, lanes);
   } else {
     store_floats(to, lanes);
@@ -240,12 +264,11 @@ STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
 }
 
 template <class From>
-STRICTOPS_INLINE bool convert_block(Bool* to, const From* from) {
+STRICTOPS_INLINE void store_truth(Bool* to, const From* from) {
   std::make_signed_t<BitsOf<From>> masks[kBlock];
 #pragma GCC unroll 8
   for (int k = 0; k < kBlock; ++k) masks[k] = from[k] != 0 ? -1 : 0;
   store_masks(reinterpret_cast<uint8_t*>(to), masks);
-  return true;
 }
 
 // Rounding twice is right, and needs no rule for ties, unless a float32 is one. Then this writes
@@ -265,17 +288,30 @@ STRICTOPS_INLINE bool round_again(BFloat16* to, Nearest nearest_floats) {
   return true;
 }
 
-STRICTOPS_INLINE bool convert_block(BFloat16* to, const double* from) {
-  const auto nearest = [=](int i) __attribute__((always_inline)) {
-    return with_one_nan(to_floats(load<Doubles>(from + i), load<Doubles>(from + i + kLanes / 2)));
-  };
-  return round_again(to, nearest) || convert_block<BFloat16, double>(to, from);
+// Writes nothing, and returns false, if a value needs the portable definition.
+template <Mode M, class To, class From>
+STRICTOPS_INLINE bool convert_block(To* to, const From* from) {
+  if constexpr (std::is_same_v<To, BFloat16> && std::is_same_v<From, double> &&
+                M == Mode::kDefault) {
+    const auto nearest = [=](int i) __attribute__((always_inline)) {
+      return with_one_nan(to_floats(load<Doubles>(from + i), load<Doubles>(from + i + kLanes / 2)));
+    };
+    if (round_again(to, nearest)) return true;
+  }
+  if constexpr (kIsBool<To>) {
+    store_truth(to, from);
+    return true;
+  } else {
+    return convert_in_lanes<M>(to, from);
+  }
 }
 
 // Not for the pairs that compile to a few instructions as they are.
-template <class To, class From>
+template <class To, class From, Mode M = Mode::kDefault>
 constexpr bool kHasShortcut = [] {
-  if (kIsBool<To>) return sizeof(From) >= 4 && !kIsAvx512;  // It packs answers in mask registers.
+  if (std::is_same_v<To, From> || (wraps(M) && kIsInteger<From>)) return false;
+  if (M == Mode::kSaturate && sizeof(To) == 8) return false;  // Its range is past the lanes'.
+  if (kIsBool<To>) return sizeof(From) >= 4 && !kIsAvx512;    // It packs answers in mask registers.
   if (kIsInteger<To>) {
     const bool clamps_and_widens =
         std::is_signed_v<From> && std::is_unsigned_v<To> && sizeof(To) >= 4 * sizeof(From);
@@ -310,20 +346,20 @@ STRICTOPS_INLINE int64_t distance_to(const void* next, const void* from) {
   return next ? intptr_t(next) - intptr_t(from) : kKernelAheadBytes;
 }
 
-template <class To, class From>
+template <Mode M = Mode::kDefault, class To, class From>
 STRICTOPS_INLINE bool convert_and_prefetch(To* to, const From* from, int64_t ahead) {
-  if (!convert_block(to, from)) return false;
+  if (!convert_block<M>(to, from)) return false;
   if constexpr (sizeof(From) > 1) prefetch_stream<kBlock>(from, ahead);
   return true;
 }
 
-template <class To, class From, RowKernel::Function Portable>
+template <class To, class From, Mode M, RowKernel::Function Portable>
 void convert_row(void* out, const void* const* in, int64_t n, const void* next) {
   To* to = static_cast<To*>(out);
   const From* from = static_cast<const From*>(in[0]);
   const int64_t ahead = distance_to(next, from);
   const auto block = [&](int64_t i) __attribute__((always_inline)) {
-    return convert_and_prefetch(to + i, from + i, ahead);
+    return convert_and_prefetch<M>(to + i, from + i, ahead);
   };
   try_blocks(n, out == in[0], block, [&](int64_t i, int64_t length) {
     const void* rest = from + i;

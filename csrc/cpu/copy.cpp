@@ -56,11 +56,13 @@ template <class To, class From, Mode M>
 constexpr RowKernel::Function row_for(Convert<To, From, M>) {
   if constexpr (std::is_same_v<To, From> && M == Mode::kDefault) {
     return nullptr;
+  } else if constexpr (wraps(M) && std::is_unsigned_v<To>) {
+    return row_for(Convert<std::make_signed_t<To>, From, M>{});  // It has the same bits.
 #ifdef __AVX2__
   } else if constexpr (M == Mode::kDefault && simd::kHasClampingBlock<To, From>) {
     return simd::clamping_row<To, From, portable_row<To, From, M>()>;
-  } else if constexpr (M == Mode::kDefault && simd::kHasShortcut<To, From>) {
-    return simd::convert_row<To, From, portable_row<To, From, M>()>;
+  } else if constexpr (simd::kHasShortcut<To, From, M>) {
+    return simd::convert_row<To, From, M, portable_row<To, From, M>()>;
 #endif
   } else {
     return portable_row<To, From, M>();

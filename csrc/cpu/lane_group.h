@@ -109,7 +109,7 @@ struct LaneGroup {
     Ints x;
     if constexpr (kIsFloating<From>) {
       Ints lost = {};
-      x = truncate(from, lost);
+      x = load_whole(from, lost);
       if (any_sign(lost)) [[unlikely]]
         return load_truncated_wide<To>(from);
       if constexpr (std::is_unsigned_v<To>) x = greater(x, Ints{});

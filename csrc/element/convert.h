@@ -10,6 +10,13 @@ namespace strictops {
 // kSaturate is for floating destinations, and the last three are for integer ones.
 enum class Mode : uint8_t { kDefault, kSaturate, kWrap, kNearest, kWrapNearest };
 
+STRICTOPS_INLINE constexpr bool wraps(Mode mode) {
+  return mode == Mode::kWrap || mode == Mode::kWrapNearest;
+}
+STRICTOPS_INLINE constexpr bool rounds_to_nearest(Mode mode) {
+  return mode == Mode::kNearest || mode == Mode::kWrapNearest;
+}
+
 namespace detail {
 
 // AVX2 has no conversion between 64-bit integers and floats, and the scalar one stops
@@ -203,7 +210,7 @@ STRICTOPS_INLINE float float_standing_for(From from) {
 template <class To, Mode M = Mode::kDefault, class From>
 STRICTOPS_INLINE To convert(From from) {
   constexpr bool kSaturates = M == Mode::kSaturate;
-  constexpr bool kWraps = M == Mode::kWrap || M == Mode::kWrapNearest;
+  constexpr bool kWraps = wraps(M);
   if constexpr (std::is_same_v<To, From> && kSaturates) {
     using F = Format<To>;
     const auto bits = bit_cast<BitsOf<To>>(from);
@@ -217,7 +224,7 @@ STRICTOPS_INLINE To convert(From from) {
     return To(from != 0);
   } else if constexpr (kIsInteger<To> && kIsFloating<From>) {
     auto x = arithmetic(from);
-    if constexpr (M == Mode::kNearest || M == Mode::kWrapNearest) x = rint(x);
+    if constexpr (rounds_to_nearest(M)) x = rint(x);
     if constexpr (!kWraps) {
       return detail::truncate_clamping<To>(x);
     } else if constexpr (sizeof(To) == 8) {
@@ -282,7 +289,7 @@ constexpr Mode simplest_mode(Mode mode) {
   } else {
     if (kIsBool<To> || mode == Mode::kSaturate || holds<To, From>()) return Mode::kDefault;
     if (kIsFloating<From>) return mode;
-    return mode == Mode::kWrap || mode == Mode::kWrapNearest ? Mode::kWrap : Mode::kDefault;
+    return wraps(mode) ? Mode::kWrap : Mode::kDefault;
   }
 }
 
