@@ -6,16 +6,18 @@ import statistics
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import torch
 from tabulate import tabulate
 from torch import Tensor
 from tqdm import tqdm
 
+import strictops
 from strictops.bench import heap
 from strictops.bench.data import blank, name_of, normal
 from strictops.bench.measure import measure
-from strictops.bench.row import Row, Setup, Work
+from strictops.bench.row import Row, Setup, Work, bytes_of
 from strictops.bench.rows.copies import copy_work
 from strictops.bench.rows.random_layouts import DTYPES, WORKS, compare_work, draw_layout, draw_row
 
@@ -101,6 +103,36 @@ def two_permutations(generator: random.Random) -> Case:
     return f"{name_of(dtype)}, {layout}, against {''.join(map(str, order))} step {step}", make
 
 
+# Each takes (module, x, y, out), where the module is torch or strictops.
+MASKS: dict[str, Callable[[Any, Tensor, Tensor, Tensor], Tensor]] = {
+    "x < 1": lambda module, x, y, out: module.lt(x, 1, out=out),
+    "x < y": lambda module, x, y, out: module.lt(x, y, out=out),
+    "x < row": lambda module, x, y, out: module.lt(x, y[0], out=out),
+    "logical_and": lambda module, x, y, out: module.logical_and(x, y, out=out),
+}
+
+
+def masks_of_slices(generator: random.Random) -> Case:
+    name, dtype = generator.choice(list(MASKS)), generator.choice(CAST_DTYPES)
+    op, target = MASKS[name], generator.choice((torch.bool, dtype))
+    width, step = generator.choice(WIDTHS), generator.choice((1, 1, 2, 3))
+    pitch = width * (2 if step == 1 else step)
+
+    def make(setup: Setup) -> Work:
+        rows = setup.count(dtype, dtype, target) // width
+        x, y = normal((2, rows, pitch), dtype, setup.device)[..., : width * step : step]
+        out = blank(x.shape, target, setup.device)
+        return Work(
+            ours=lambda: op(strictops, x, y, out),
+            peers={"torch": lambda: op(torch, x, y, out)},
+            check=lambda: torch.equal(out, op(torch, x, y, torch.empty_like(out))),
+            moved_bytes=bytes_of(x, y, out),
+        )
+
+    view = f"rows of {width}" if step == 1 else f"step {step}"
+    return f"{name}, {name_of(dtype)} to {name_of(target)}, {view}", make
+
+
 KINDS = {
     "random layouts": like_the_benchmark,
     "casts from a random layout": cast_from_a_layout,
@@ -108,6 +140,7 @@ KINDS = {
     "x < y, each permuted": two_permutations,
     "casts into a permuted step": cast_into_a_step,
     "casts from or to a step": cast_with_steps,
+    "masks of slices and steps": masks_of_slices,
 }
 
 

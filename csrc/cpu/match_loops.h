@@ -19,6 +19,14 @@ STRICTOPS_INLINE bool answer(const Op& op, const void* x, const void* y, int64_t
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
 
+template <class Op>
+constexpr bool has_wide_lanes() {
+  if constexpr (HasTwoInputs<Op>) {
+    if (sizeof(typename Op::Y) != sizeof(typename Op::X)) return false;
+  }
+  return sizeof(typename Op::X) >= 4;
+}
+
 // A compiler narrows each answer by itself, at twice the cost of packing whole masks.
 template <class Op>
 STRICTOPS_INLINE void match_block(const Op& op, const void* x, const void* y, int64_t i,
@@ -57,7 +65,7 @@ void match_steps(const Patch* in, const Patch& to, const void* state) {
 template <class Op, bool Swaps>
 constexpr RowKernel::Whole loop_for_steps() {
 #if defined(__AVX2__) && !defined(__AVX512F__)
-  if constexpr (sizeof(typename Op::X) >= 4) return match_steps<Op, Swaps>;
+  if constexpr (has_wide_lanes<Op>()) return match_steps<Op, Swaps>;
 #endif
   return nullptr;
 }
@@ -70,7 +78,7 @@ __attribute__((noinline)) void match_row(void* output, const void* const* in, in
   const void *x = in[0], *y = HasTwoInputs<Op> ? in[1] : nullptr;
   int64_t i = 0;
 #if defined(__AVX2__) && !defined(__AVX512F__)
-  if constexpr (sizeof(typename Op::X) >= 4) {
+  if constexpr (has_wide_lanes<Op>()) {
     for (; i + simd::kBlock <= n; i += simd::kBlock) match_block(op, x, y, i, out);
 #pragma GCC unroll 1
     for (int k = 0; k < (n & (simd::kBlock - 1)); ++k) out[i + k] = answer(op, x, y, i + k);

@@ -20,6 +20,16 @@ _SAMPLE = [
     (torch.float32, torch.float8_e4m3fn),
     (torch.float32, torch.uint8),
 ]
+_WITH_OPTIONS = [
+    (torch.float32, torch.int8, "nearest"),
+    (torch.bfloat16, torch.int8, "nearest"),
+    (torch.float16, torch.uint8, "nearest"),
+    (torch.float64, torch.int32, "nearest"),
+    (torch.float32, torch.int32, "wrap"),
+    (torch.int64, torch.int32, "wrap"),
+    (torch.float32, torch.float16, "saturate"),
+    (torch.bfloat16, torch.float8_e5m2, "saturate"),
+]
 
 
 def copy_work(setup: Setup, dst: Tensor, src: Tensor) -> Work:
@@ -45,6 +55,27 @@ def _cast(
 ) -> Work:
     count = count or setup.count(source, target)
     return copy_work(setup, blank(count, target, setup.device), draw(count, source, setup.device))
+
+
+def _cast_with_option(
+    source: torch.dtype, target: torch.dtype, option: str, setup: Setup, count: int = 0
+) -> Work:
+    count = count or setup.count(source, target)
+    src, dst = normal(count, source, setup.device), blank(count, target, setup.device)
+    limits = torch.finfo(target) if target.is_floating_point else torch.iinfo(target)
+    options: dict[str, Any] = {"rounding" if option == "nearest" else "overflow": option}
+
+    def prepared(x: Tensor) -> Tensor:
+        if option == "nearest":
+            return x.round().clamp_(limits.min, limits.max)
+        return x.clamp(limits.min, limits.max) if option == "saturate" else x
+
+    return Work(
+        ours=lambda: strictops.copy_(dst, src, **options),
+        peers=setup.spellings(lambda x, out: out.copy_(prepared(x)), [src], dst, traced=prepared),
+        check=lambda: agrees(dst, prepared(ends(src))),
+        moved_bytes=bytes_of(dst, src),
+    )
 
 
 def _cast_to_new(setup: Setup) -> Work:
@@ -86,6 +117,11 @@ def rows() -> Iterator[Row]:
         name = " to ".join(map(name_of, pair))
         yield Row("cast", name, partial(_cast, *pair), pair in _SAMPLE)
         yield Row("cast, 2^20", name, partial(_cast, *pair, count=1 << 20), pair == _SAMPLE[0])
+    for source, target, option in _WITH_OPTIONS:
+        name = f"{name_of(source)} to {name_of(target)}, {option}"
+        cast = partial(_cast_with_option, source, target, option)
+        yield Row("cast options", name, cast)
+        yield Row("cast options", f"{name}, 2^20", partial(cast, count=1 << 20))
     common, name = _SAMPLE[0], "float32 to bfloat16"
     for count in (16, 4096):
         yield Row("small", f"{name}, {count}", partial(_cast, *common, count=count), count == 16)
