@@ -35,18 +35,25 @@ bool writes_few_streams(const Plan& plan, bool is_past_cache) {
          streams * others <= kMostOutputStreams * input.bytes;
 }
 
-// Whether each input has dense rows, and none twice. Packing those is all extra work.
+// Whether each input has dense rows, which makes packing them all extra work. But a repeated one is
+// packed only once, and that costs nothing more if no other has gaps.
 bool has_plain_rows(const Plan& plan) {
+  bool repeats = false, has_gaps = false;
   for (int i = 1; i < plan.operand_count; ++i) {
-    if (plan.operand[i].stride[0] != plan.operand[i].bytes || is_broadcast(plan, i)) return false;
+    const Operand& input = plan.operand[i];
+    if (input.stride[0] != input.bytes) return false;
+    if (is_broadcast(plan, i))
+      repeats = true;
+    else
+      has_gaps |= plan.ndim > 1 && input.stride[1] != plan.size[0] * input.bytes;
   }
-  return true;
+  return !repeats || has_gaps;
 }
 
 int64_t short_cached_row(const Plan& plan, const RowKernel& kernel) {
   if (kernel.cost > 1) return plan.size[0] % kCacheLine != 0 ? kShortRaggedRow : kShortRow;
   if (!has_plain_rows(plan)) return kShortRow;
-  const int block_bytes = kByteBlock * (plan.operand[0].bytes + plan.operand[1].bytes);
+  const int block_bytes = kByteBlock * bytes_per_element(plan);
   return lesser(ceil_div(kShortRowBytes, block_bytes) * kByteBlock, kShortRow);
 }
 

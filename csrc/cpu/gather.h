@@ -70,21 +70,16 @@ class InputRows {
     return pointers_;
   }
 
-  // Calls the kernel on every row, with so little between the calls that short rows of bytes gain a
-  // half. Returns false, having done nothing, unless the rows are evenly spaced.
-  bool call_evenly(const RowKernel& kernel, const Patch& out) const {
-    const Patch &x = patch[0], &y = patch[count_ - 1];
-    if (count_ > 2 || out.down.offsets || x.down.offsets || y.down.offsets) return false;
+  // For one input or two. Calls the kernel on every row, with so little between the calls that
+  // short rows of bytes gain a half.
+  void call_on_rows(const RowKernel& kernel, const Patch out) const {
+    const Patch x = patch[0], y = patch[count_ - 1];
     const RowKernel::Function function = kernel.function;
     const void* const state = kernel.state;
-    const int64_t n = length, strides[] = {out.down.stride, x.down.stride, y.down.stride};
-    char *to = out.data, *first = x.data, *second = y.data;
-    for (int64_t left = rows; left > 0; --left) {
-      const void* const in[] = {first, second};
-      function(to, in, n, state);
-      to += strides[0], first += strides[1], second += strides[2];
+    for (int64_t j = 0, height = rows, n = length; j < height; ++j) {
+      const void* const in[] = {x.row(j), y.row(j)};
+      function(out.row(j), in, n, state);
     }
-    return true;
   }
 
   bool as_one_row;

@@ -162,8 +162,7 @@ class TileCounter {
     if (kernel.reads_steps && has_steps_to_read(tile.patch, out_))
       return kernel.reads_steps(tile.patch, out, kernel.state);
     in_.load(tile);
-    if (in_.call_evenly(kernel, out)) return;
-    for (int64_t j = 0; j < in_.rows; ++j) match_(answers + j * width, in_.at(j), in_.length);
+    in_.call_on_rows(kernel, out);
   }
 
   void run_in_streams(const Tiling& tiling, int64_t begin, int64_t end) {

@@ -106,7 +106,10 @@ class TileRunner {
     const int64_t length = redoes ? in_.length - rest : in_.length;
     const int64_t lead = rows_ahead();
     const bool prefetches = lead > 0 || (is_in_place && out.ahead != 0);
-    if (!redoes && !prefetches && in_.call_evenly(kernel_, out)) return out;
+    if (!redoes && !prefetches && inputs_ <= 2) {
+      in_.call_on_rows(kernel_, out);
+      return out;
+    }
     for (int64_t j = 0; j < in_.rows; ++j) {
       const char* const next = lead > 0 ? in_.patch[0].row_or_next(j + lead) : nullptr;
       // Prefetching gains up to two thirds in place, and nothing otherwise.

@@ -182,7 +182,7 @@ constexpr int kColumnGroup = 8;
 // Under this many elements, a kernel call per row costs more than packing the rows together.
 constexpr int kShortRow = 128;
 // Packing wide elements costs more. So a cheap kernel takes rows one by one once their whole blocks
-// have this many bytes of an input and the output, which gains up to 1.8×. For AVX-512 it is only
+// have this many bytes of all the operands, which gains up to 1.8×. For AVX-512 it is only
 // scaled with the block.
 constexpr int kShortRowBytes = kIsAvx512 ? 768 : 384;
 // A costly kernel pays for several blocks at the end of a row that is not whole ones. Packing those
