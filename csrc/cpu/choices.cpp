@@ -78,7 +78,7 @@ bool is_buffered(const Plan& plan, const RowKernel& kernel) {
     const bool repeats_enough =
         input.across.stride == 0 || out.width * out.height * out.bytes >= kTransposedTileBytes;
     if (kernel.function && repeats_enough && suits_fill(input, out)) return false;
-    if (kernel.rows && has_vector_rows(input, out)) return false;
+    if (suits_rows(kernel.rows, input, out)) return false;
     const bool can_pass = !kernel.function || kernel.stepped;
     if (can_pass && suits_one_pass(input, out, kernel.function)) return false;
   }

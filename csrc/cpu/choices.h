@@ -34,10 +34,11 @@ inline bool suits_fill(const Patch& input, const Patch& out) {
 }
 
 // Whether RowKernel::rows beats both packing and a call for each row.
-inline bool has_vector_rows(const Patch& input, const Patch& out) {
-  const int64_t row = out.width * out.bytes;
-  return input.has_dense_rows() && out.has_dense_rows() && row >= kVectorBytes &&
-         row < kLongRunBytes;
+inline bool suits_rows(const RowKernel::Rows& rows, const Patch& input, const Patch& out) {
+  const auto is_plain = [](const Patch& p) { return p.has_dense_rows() && p.is_aligned(); };
+  return rows.loop && is_plain(input) && is_plain(out) && out.width >= rows.least_width &&
+         out.width * input.bytes < kLongRunBytes &&
+         (rows.is_safe_in_place || input.data != out.data);
 }
 
 // Whether RowKernel::reads_steps beats gathers, which read one input at a time and none while the

@@ -2,6 +2,7 @@
 #include "cpu/clamping_blocks.h"
 #include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
+#include "cpu/short_casts.h"
 #include "cpu/stepped_casts.h"
 #include "cpu/tuning.h"
 
@@ -83,7 +84,8 @@ void copy(const Plan& plan, const Conversion& conversion, const Threads& threads
   run_elementwise(plan,
                   {.function = converter(conversion),
                    .stepped = stepped_converter(conversion),
-                   .takes_next = true},
+                   .takes_next = true,
+                   .rows = short_row_converter(conversion)},
                   threads);
 }
 

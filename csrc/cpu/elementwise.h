@@ -25,10 +25,14 @@ struct RowKernel {
   // Whether its state may be a row to prefetch as it goes. It would otherwise ask for what follows
   // its own, which is wasted if the rows are short and far apart.
   bool takes_next = false;
-  // The same for a whole tile with dense rows, and for one whose inputs have a step. choices.h says
-  // which tiles suit them.
+  // The same for a whole tile. choices.h says which tiles suit these.
   using Whole = void (*)(const Patch* in, const Patch& out, const void* state);
-  Whole rows = nullptr, reads_steps = nullptr;
+  struct Rows {
+    Whole loop = nullptr;  // For one input, with dense rows.
+    int least_width = 0;
+    bool is_safe_in_place = true;
+  } rows = {};
+  Whole reads_steps = nullptr;
 
   void operator()(void* out, const void* const* in, int64_t n) const {
     function(out, in, n, state);

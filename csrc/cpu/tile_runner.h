@@ -55,7 +55,7 @@ class TileRunner {
   RowKernel::Whole loop_for_whole(const Tile& tile) const {
     const Patch &out = tile.patch[0], *in = tile.patch + 1;
     if (streaming_ || !out.has_dense_rows()) return nullptr;
-    if (kernel_.rows && has_vector_rows(in[0], out)) return kernel_.rows;
+    if (suits_rows(kernel_.rows, in[0], out)) return kernel_.rows.loop;
     return kernel_.reads_steps && has_steps_to_read(in, inputs_) ? kernel_.reads_steps : nullptr;
   }
 
@@ -104,26 +104,17 @@ class TileRunner {
     const bool is_in_place = std::any_of(in_.patch, in_.patch + inputs_, is_output);
     const bool redoes = out.bytes == 1 && rest >= kLeastRedoneRest && last > 0 && !is_in_place;
     const int64_t length = redoes ? in_.length - rest : in_.length;
-    const int64_t lead = rows_ahead();
-    const bool prefetches = lead > 0 || (is_in_place && out.ahead != 0);
+    // Prefetching gains up to two thirds in place, and nothing otherwise.
+    const bool prefetches = is_in_place && out.ahead != 0;
     if (!redoes && !prefetches && inputs_ <= 2) {
       in_.call_on_rows(kernel_, out);
       return out;
     }
     for (int64_t j = 0; j < in_.rows; ++j) {
-      const char* const next = lead > 0 ? in_.patch[0].row_or_next(j + lead) : nullptr;
-      // Prefetching gains up to two thirds in place, and nothing otherwise.
-      kernel_(out.row(j), is_in_place ? prefetched_inputs(j, 0, length) : in_.at(j), length, next);
-      if (redoes) kernel_(out.row(j) + last, in_.at(j, last), kByteBlock, next);
+      kernel_(out.row(j), prefetches ? prefetched_inputs(j, 0, length) : in_.at(j), length);
+      if (redoes) kernel_(out.row(j) + last, in_.at(j, last), kByteBlock);
     }
     return out;
-  }
-
-  // How far on the row is that the kernel should prefetch, or 0 to leave that to it.
-  int64_t rows_ahead() const {
-    const int64_t bytes = in_.length * in_.patch[0].bytes;
-    if (!kernel_.takes_next || in_.patch[0].is_dense() || bytes > kLongRunBytes) return 0;
-    return lesser(ceil_div<int64_t>(kKernelAheadBytes, bytes), in_.rows);
   }
 
   void store(const Patch& result, const Tile& tile) {

@@ -38,7 +38,7 @@ RowKernel vector_kernel(const void* state) {
       map_vectors(op, from.row(j), to.row(j), to.width * kSize);
     }
   };
-  return {.function = row, .state = state, .rows = rows};
+  return {.function = row, .state = state, .rows = {rows, kVectorBytes / kSize}};
 }
 
 }  // namespace strictops::cpu
