@@ -35,6 +35,7 @@ inline bool suits_fill(const Patch& input, const Patch& out) {
 
 // Whether RowKernel::rows beats both packing and a call for each row.
 inline bool suits_rows(const RowKernel::Rows& rows, const Patch& input, const Patch& out) {
+  if (input.height > 1 && input.down.stride == 0) return false;  // That row is packed only once.
   const auto is_plain = [](const Patch& p) { return p.has_dense_rows() && p.is_aligned(); };
   return rows.loop && is_plain(input) && is_plain(out) && out.width >= rows.least_width &&
          out.width * input.bytes < kLongRunBytes &&

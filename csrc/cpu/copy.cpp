@@ -81,12 +81,13 @@ RowKernel::Function converter(const Conversion& conversion) {
 }
 
 void copy(const Plan& plan, const Conversion& conversion, const Threads& threads) {
-  run_elementwise(plan,
-                  {.function = converter(conversion),
-                   .stepped = stepped_converter(conversion),
-                   .takes_next = true,
-                   .rows = short_row_converter(conversion)},
-                  threads);
+  RowKernel kernel = {.function = converter(conversion), .takes_next = true};
+  const auto is_dense = [](const Operand& each) { return each.stride[0] == each.bytes; };
+  if (!is_dense(plan.operand[0]) || !is_dense(plan.operand[1]) || plan.ndim > 1) {
+    kernel.stepped = stepped_converter(conversion);
+    kernel.rows = short_row_converter(conversion, plan.size[0]);
+  }
+  run_elementwise(plan, kernel, threads);
 }
 
 }  // namespace strictops::cpu

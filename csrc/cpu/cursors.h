@@ -12,8 +12,10 @@ namespace strictops::cpu {
 class EvenCursor {
  public:
   STRICTOPS_INLINE EvenCursor(const Patch& patch, int64_t row)
-      : next_(patch.row(row)),
-        stride_(patch.across.stride),
+      : EvenCursor(patch.row(row), patch.across.stride) {}
+  STRICTOPS_INLINE EvenCursor(const void* first, int64_t stride)
+      : next_(const_cast<char*>(static_cast<const char*>(first))),
+        stride_(stride),
         two_(2 * stride_),
         three_(3 * stride_) {
     asm("" : "+r"(two_), "+r"(three_));

@@ -1,8 +1,7 @@
 #include "cpu/short_casts.h"
 
-#include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
-#include "cpu/tiling.h"
+#include "cpu/lane_group.h"
 
 namespace strictops::cpu {
 
@@ -10,24 +9,42 @@ namespace strictops::cpu {
 
 namespace {
 
-template <class To, class From>
-constexpr int kStep =
-    simd::kHasShortcut<To, From> ? simd::kBlock : kVectorBytes / lesser(sizeof(To), sizeof(From));
+// Each kind of step converts kCount elements, or returns false.
 
 template <class To, class From>
-STRICTOPS_INLINE bool convert_step(To* __restrict to, const From* __restrict from) {
-  if constexpr (simd::kHasShortcut<To, From>) {
-    return simd::convert_block<Mode::kDefault>(to, from);
-  } else {
+struct PlainStep {
+  static constexpr int kCount = kVectorBytes / lesser(sizeof(To), sizeof(From));
+
+  static STRICTOPS_INLINE bool move(To* __restrict to, const From* __restrict from) {
 #pragma GCC ivdep
 #pragma GCC unroll 1
-    for (int k = 0; k < kStep<To, From>; ++k) to[k] = convert<To>(from[k]);
+    for (int k = 0; k < kCount; ++k) to[k] = convert<To>(from[k]);
     return true;
   }
-}
+};
+
+template <class To, class From>
+struct BlockStep {
+  static constexpr int kCount = simd::kBlock;
+
+  static STRICTOPS_INLINE bool move(To* to, const From* from) {
+    return simd::convert_block<Mode::kDefault>(to, from);
+  }
+};
+
+template <class To, class From>
+struct LaneStep {
+  static constexpr int kCount = simd::kLanes;
+
+  static STRICTOPS_INLINE bool move(To* to, const From* from) {
+    DenseCursor source(from, sizeof(From)), target(to, sizeof(To));
+    simd::LaneGroup<To, From>::move(source, target);
+    return true;
+  }
+};
 
 // The last step of a row redoes some elements. The hardware cannot see the later rows coming.
-template <class To, class From>
+template <class To, class From, class Step>
 void cast_rows(const Patch* in, const Patch& out, const void*) {
   const Patch from = in[0], to = out;
   const RowKernel::Function general = converter({kDTypeOf<To>, kDTypeOf<From>});
@@ -37,35 +54,50 @@ void cast_rows(const Patch* in, const Patch& out, const void*) {
     const From* const source = reinterpret_cast<const From*>(from.row(j));
     To* const target = reinterpret_cast<To*>(to.row(j));
     const int64_t ahead = from.row_or_next(j + lead) - from.row(j);
-    int64_t done = 0;
-    for (; done < to.width; done += kStep<To, From>) {
-      const int64_t i = lesser(done, to.width - kStep<To, From>);
-      prefetch_stream<kStep<To, From>>(source + i, ahead);
-      if (!convert_step(target + i, source + i)) [[unlikely]]
-        break;
+    for (int64_t done = 0; done < to.width; done += Step::kCount) {
+      const int64_t i = lesser(done, to.width - Step::kCount);
+      prefetch_stream<Step::kCount>(source + i, ahead);
+      if (Step::move(target + i, source + i)) [[likely]]
+        continue;
+      const void* const rest = source + done;
+      general(target + done, &rest, to.width - done, nullptr);
+      break;
     }
-    const void* const rest = source + lesser(done, to.width);
-    if (done < to.width) general(target + done, &rest, to.width - done, nullptr);
+  }
+}
+
+template <class To, class From, template <class, class> class Step>
+constexpr RowKernel::Rows kRows = {cast_rows<To, From, Step<To, From>>, Step<To, From>::kCount,
+                                   /*is_safe_in_place=*/false};
+
+template <class To, class From>
+RowKernel::Rows rows_for(int64_t width) {
+  if constexpr (std::is_same_v<To, From>) {
+    return {};
+  } else if constexpr (!simd::kHasShortcut<To, From>) {
+    return kRows<To, From, PlainStep>;
+  } else {
+    // Rows shorter than a block are better packed, but for these.
+    if constexpr (simd::kHasLaneGroup<To, From> && kIsFloating<From> && sizeof(To) >= 4) {
+      if (width < simd::kBlock) return kRows<To, From, LaneStep>;
+    }
+    return kRows<To, From, BlockStep>;
   }
 }
 
 }  // namespace
 
-RowKernel::Rows short_row_converter(const Conversion& conversion) {
+RowKernel::Rows short_row_converter(const Conversion& conversion, int64_t width) {
   if (conversion.mode != Mode::kDefault) return {};
   return visit_dtype(conversion.to, [&]<class To>(Tag<To>) {
-    return visit_dtype(conversion.from, [&]<class From>(Tag<From>) -> RowKernel::Rows {
-      if constexpr (std::is_same_v<To, From>)
-        return {};
-      else
-        return {cast_rows<To, From>, kStep<To, From>, /*is_safe_in_place=*/false};
-    });
+    return visit_dtype(conversion.from,
+                       [&]<class From>(Tag<From>) { return rows_for<To, From>(width); });
   });
 }
 
 #else
 
-RowKernel::Rows short_row_converter(const Conversion&) { return {}; }
+RowKernel::Rows short_row_converter(const Conversion&, int64_t) { return {}; }
 
 #endif
 

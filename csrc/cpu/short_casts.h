@@ -6,6 +6,6 @@
 namespace strictops::cpu {
 
 // For RowKernel::rows. Its loop is null if this conversion has none.
-RowKernel::Rows short_row_converter(const Conversion& conversion);
+RowKernel::Rows short_row_converter(const Conversion& conversion, int64_t width);
 
 }  // namespace strictops::cpu

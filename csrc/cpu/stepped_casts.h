@@ -6,10 +6,6 @@
 
 namespace strictops::cpu {
 
-// The formats that take real work to pack or unpack.
-template <class T>
-constexpr bool kIsPacked = kIsFloating<T> && range_of<T>() < range_of<float>();
-
 // Null where one element takes so many instructions that vectors win despite their buffers.
 RowKernel::Stepped stepped_converter(const Conversion& conversion);
 

@@ -270,6 +270,10 @@ constexpr int range_of() {
   }
 }
 
+// The formats that take real work to pack or unpack.
+template <class T>
+constexpr bool kIsPacked = kIsFloating<T> && range_of<T>() < range_of<float>();
+
 // Whether every value of From is a value of To.
 template <class To, class From>
 constexpr bool holds() {

@@ -92,6 +92,24 @@ def test_steps_get_the_exact_value_and_keep_their_neighbours(device, source, tar
         assert torch.equal(actual, wanted), name
 
 
+@sources
+@pairs
+def test_short_rows_get_the_exact_value_and_keep_their_gaps(device, source, target):
+    bits = conversion_inputs(source)[:: 29 if source.itemsize == 2 else 1]
+    expected = [exact.convert_bits(b, source, target, None, None) for b in bits]
+    x = exact.from_bits(bits, source, device).view(CARRIERS[source.itemsize])
+    results = exact.from_bits(expected, target, device).view(CARRIERS[target.itemsize])
+    for width in (9, 32, 45, 80):
+        rows = len(bits) // (width + 1)
+        inputs, wanted = (
+            each[: rows * (width + 1)].view(rows, -1).clone() for each in (x, results)
+        )
+        wanted[:, width] = 1
+        actual = torch.ones_like(wanted)
+        strictops.copy_(actual[:, :width].view(target), inputs[:, :width].view(source))
+        assert torch.equal(actual, wanted), width
+
+
 @pytest.mark.parametrize("source", [torch.int32, torch.uint32, torch.int64, torch.uint64], ids=str)
 @pytest.mark.parametrize("target", [torch.bfloat16, torch.float32, torch.float64], ids=name_of)
 @pytest.mark.parametrize("step", [1, 5])

@@ -102,6 +102,13 @@ def test_a_cast_in_place_converts_each_element_once(device, step, first, length)
     assert strictops.copy_(halves.view(torch.float16), halves).tolist() == list(range(length))
 
 
+@pytest.mark.parametrize("width", [9, 33, 100])
+def test_a_cast_of_short_rows_in_place_converts_each_element_once(device, width):
+    x = torch.arange(50.0 * width, device=device).view(25, -1)[:, :width]
+    expected = x.tolist()
+    assert strictops.copy_(x.view(torch.int32), x).tolist() == expected
+
+
 @settings(max_examples=1500)
 @given(
     st.data(), st.lists(st.integers(1, 5), max_size=4), st.sampled_from([torch.uint8, torch.int32])
