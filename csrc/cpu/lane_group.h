@@ -94,7 +94,7 @@ struct LaneGroup {
       if constexpr (sizeof(From) == 8 && std::is_same_v<To, BFloat16>) {
         Ints lost = {};
         const Ints small = load_integers(from, lost);
-        if (!any_bits(lost | (small + (1 << 24)), -(1 << 25)))
+        if (!any_bits(lost | Ints(Words(small) + (1 << 24)), -(1 << 25)))
           return __builtin_convertvector(small, Floats);
       }
       return load_standing_for<To>(from);
