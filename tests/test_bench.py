@@ -36,6 +36,10 @@ def test_every_row_of_the_sample_is_right_and_is_reported(tmp_path):
         ("float32 transform: exp,", "strictops.exp = strictops.expm1"),
         ("16-bit backward: tanh, bfloat16", "strictops.tanh = strictops.sigmoid"),
         ("cast: float32 to int16", "strictops.copy_ = lambda dst, src: dst"),
+        (
+            "cast options: float32 to int8",
+            "c = strictops.copy_; strictops.copy_ = lambda d, s, **_: c(d, s)",
+        ),
         ("random layout: x < y, float32", "strictops.lt = strictops.gt"),
         ("random layout: cast into", "strictops.copy_ = lambda dst, src: dst"),
         ("strided: into", "strictops.copy_ = lambda dst, src: dst"),
@@ -81,10 +85,17 @@ def test_the_survey_sums_up_each_kind():
     done = survey("--cases", "2")
     assert done.returncode == 0, done.stderr
     summary = done.stdout.split("\n\n")[0].splitlines()[2:]
-    assert [line.split("|")[2].strip() for line in summary] == ["2"] * 6
+    assert [line.split("|")[2].strip() for line in summary] == ["2"] * 7
 
 
-def test_the_survey_stops_at_a_wrong_result():
-    done = survey("--kinds", "casts of short rows", first="strictops.copy_ = lambda dst, src: dst")
+@pytest.mark.parametrize(
+    ("kind", "sabotage"),
+    [
+        ("casts of short rows", "strictops.copy_ = lambda dst, src: dst"),
+        ("masks of slices and steps", "strictops.lt = strictops.logical_and = strictops.gt"),
+    ],
+)
+def test_the_survey_stops_at_a_wrong_result(kind, sabotage):
+    done = survey("--kinds", kind, first=sabotage)
     assert done.returncode == 1
-    assert "wrong result: casts of short rows" in done.stderr
+    assert f"wrong result: {kind}" in done.stderr
