@@ -67,6 +67,15 @@ Patch corner_of(const Plan& plan, int i) {
 
 }  // namespace
 
+bool is_one_row(const Plan& plan) {
+  for (int i = 0; i < plan.operand_count; ++i) {
+    const Operand& operand = plan.operand[i];
+    if (operand.stride[0] != operand.bytes || uintptr_t(operand.data) & (operand.bytes - 1))
+      return false;
+  }
+  return plan.ndim == 1;
+}
+
 int leader_of(const Plan& plan, bool is_past_cache) {
   return (is_past_cache && reads_in_order(plan)) || writes_few_streams(plan, is_past_cache) ? 1 : 0;
 }

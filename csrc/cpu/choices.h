@@ -6,6 +6,9 @@
 
 namespace strictops::cpu {
 
+// Whether every operand is one dense, aligned row.
+bool is_one_row(const Plan& plan);
+
 // The operand whose order in memory the tiles follow.
 int leader_of(const Plan& plan, bool is_past_cache);
 

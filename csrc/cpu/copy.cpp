@@ -1,4 +1,5 @@
 // The row kernel of each pair of dtypes.
+#include "cpu/choices.h"
 #include "cpu/clamping_blocks.h"
 #include "cpu/convert_blocks.h"
 #include "cpu/kernels.h"
@@ -82,8 +83,7 @@ RowKernel::Function converter(const Conversion& conversion) {
 
 void copy(const Plan& plan, const Conversion& conversion, const Threads& threads) {
   RowKernel kernel = {.function = converter(conversion), .takes_next = true};
-  const auto is_dense = [](const Operand& each) { return each.stride[0] == each.bytes; };
-  if (!is_dense(plan.operand[0]) || !is_dense(plan.operand[1]) || plan.ndim > 1) {
+  if (!is_one_row(plan)) {
     kernel.stepped = stepped_converter(conversion);
     kernel.rows = short_row_converter(conversion, plan.size[0]);
   }

@@ -10,15 +10,6 @@
 namespace strictops::cpu {
 namespace {
 
-bool is_one_row(const Plan& plan) {
-  for (int i = 0; i < plan.operand_count; ++i) {
-    const Operand& operand = plan.operand[i];
-    if (operand.stride[0] != operand.bytes || uintptr_t(operand.data) & (operand.bytes - 1))
-      return false;
-  }
-  return plan.ndim == 1;
-}
-
 bool is_in_place(const Plan& plan) {
   for (int i = 1; i < plan.operand_count; ++i) {
     if (plan.operand[i].data == plan.operand[0].data) return true;

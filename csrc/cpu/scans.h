@@ -30,6 +30,11 @@ inline double greatest(const double* values, int64_t n) {
   return most;
 }
 
+STRICTOPS_INLINE uint64_t sum_of_bytes(uint64_t word) {
+  constexpr uint64_t kEvenBytes = 0x00ff00ff00ff00ff;
+  return ((word & kEvenBytes) + (word >> 8 & kEvenBytes)) * 0x0001000100010001 >> 48;
+}
+
 inline int count_of(uint8_t wanted, const uint8_t (&bytes)[kStageLength]) {
   typedef int8_t Lanes __attribute__((vector_size(kVectorBytes)));
   Lanes counts = {};
@@ -41,8 +46,7 @@ inline int count_of(uint8_t wanted, const uint8_t (&bytes)[kStageLength]) {
   STRICTOPS_UNROLL
   for (int i = 0; i < kVectorBytes; i += 8)
     sums += load<uint64_t>(reinterpret_cast<const char*>(&counts) + i);
-  sums = (sums & 0x00ff00ff00ff00ff) + (sums >> 8 & 0x00ff00ff00ff00ff);
-  return sums * 0x0001000100010001 >> 48;
+  return sum_of_bytes(sums);
 }
 
 // There must be one. The others wrap around.

@@ -10,6 +10,7 @@
 #include "cpu/kernels.h"
 #include "cpu/matcher.h"
 #include "cpu/parallel.h"
+#include "cpu/scans.h"
 #include "cpu/streams.h"
 
 namespace strictops::cpu {
@@ -18,7 +19,6 @@ namespace {
 // Each answer is 0 or 1, so words of them add up without a carry between bytes.
 int64_t sum_of(const uint8_t* answers, int64_t n) {
   constexpr int64_t kMostWords = 248;
-  constexpr uint64_t kEvenBytes = 0x00ff00ff00ff00ff;
   int64_t sum = 0;
   while (n >= 8) {
     const int64_t words = lesser(n / 8, kMostWords);
@@ -29,7 +29,7 @@ int64_t sum_of(const uint8_t* answers, int64_t n) {
       std::memcpy(&word, answers + 8 * i, 8);
       lanes += word;
     }
-    sum += ((lanes & kEvenBytes) + (lanes >> 8 & kEvenBytes)) * 0x0001000100010001 >> 48;
+    sum += sum_of_bytes(lanes);
     answers += 8 * words;
     n -= 8 * words;
   }
